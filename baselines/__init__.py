@@ -1,0 +1,1 @@
+"""The methods that ship with fieldbench. Each registers through the `fieldbench.methods` group."""

@@ -1,0 +1,120 @@
+"""Rectilinear grids: named axes with physical coordinates."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+type Index = tuple[slice, ...]
+
+
+class Factors(NamedTuple):
+    """A subsample that keeps every `space`-th node and every `time`-th frame."""
+
+    space: int
+    time: int
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """Strictly monotonic coordinates, which may be uneven or descending.
+
+    `span` holds the coordinates that map to 0 and 1 in the unit cube. It defaults to the two ends
+    and survives slicing, so a slab or a coarse copy stays registered with the whole.
+    A periodic axis does not repeat its first node at its end.
+    """
+
+    name: str
+    coords: NDArray[np.float64]
+    periodic: bool = False
+    span: tuple[float, float] = (math.nan, math.nan)
+
+    def __post_init__(self) -> None:
+        coords = np.array(self.coords, dtype=np.float64)
+        gaps = np.diff(coords)
+        if not (coords.size and np.isfinite(coords).all() and (all(gaps > 0) or all(gaps < 0))):
+            raise ValueError(f"the coordinates of {self.name!r} must strictly rise or fall")
+        coords.flags.writeable = False
+        object.__setattr__(self, "coords", coords)
+        if math.isnan(self.span[0]):
+            object.__setattr__(self, "span", (float(coords[0]), float(coords[-1])))
+
+    def __len__(self) -> int:
+        return len(self.coords)
+
+    def __getitem__(self, nodes: slice) -> Self:
+        coords = self.coords[nodes]
+        wraps = self.periodic and len(coords) * abs(nodes.step or 1) == len(self)
+        return replace(self, coords=coords, periodic=wraps)
+
+    @property
+    def extent(self) -> float:
+        """The signed physical length of the unit interval; 0 where the axis is not a dimension."""
+        return self.span[1] - self.span[0]
+
+    @property
+    def unit(self) -> NDArray[np.float64]:
+        """The coordinates in the unit cube."""
+        return (self.coords - self.span[0]) / (self.extent or 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Time, then the axes of space. A snapshot has a time axis of length 1."""
+
+    axes: tuple[Axis, ...]
+
+    @property
+    def time(self) -> Axis:
+        return self.axes[0]
+
+    @property
+    def space(self) -> tuple[Axis, ...]:
+        return self.axes[1:]
+
+    @property
+    def dims(self) -> tuple[Axis, ...]:
+        """The axes that points have a coordinate for: those longer than 1 in the whole grid."""
+        return tuple(axis for axis in self.axes if axis.extent)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(len, self.axes))
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def __getitem__(self, index: slice | Index) -> Self:
+        """Slices the leading axes, as an array is sliced."""
+        index = index if isinstance(index, tuple) else (index,)
+        sliced = (axis[nodes] for axis, nodes in zip(self.axes, index, strict=False))
+        return replace(self, axes=(*sliced, *self.axes[len(index) :]))
+
+    def slabs(self, most: int) -> Iterator[Index]:
+        """Cuts the grid, in storage order, into contiguous slabs of at most `most` nodes."""
+        shape = self.shape
+        cut = next(i for i in range(len(shape)) if math.prod(shape[i + 1 :]) <= most)
+        thickness = most // math.prod(shape[cut + 1 :])
+        for *outer, start in product(*map(range, shape[:cut]), range(0, shape[cut], thickness)):
+            yield (*(slice(i, i + 1) for i in outer), slice(start, start + thickness))
+
+    def points(self, nodes: Tensor | None = None) -> Tensor:
+        """Unit-cube positions `(n, dims)` of the nodes with these flat indices, or of all nodes."""
+        if nodes is None:
+            mesh = torch.meshgrid(*self._units, indexing="ij")
+            return torch.stack(mesh, dim=-1).view(-1, len(mesh))
+        indices = torch.unravel_index(nodes, [len(axis) for axis in self.dims])
+        units = (unit.to(nodes.device) for unit in self._units)
+        return torch.stack([unit[i] for unit, i in zip(units, indices, strict=True)], dim=-1)
+
+    @cached_property
+    def _units(self) -> list[Tensor]:
+        return [torch.from_numpy(axis.unit).float() for axis in self.dims]

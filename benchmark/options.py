@@ -1,0 +1,31 @@
+"""What a command chooses about its data. Plain values, so that no heavy import is needed."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+type Scale = Literal["smoke", "small", "paper"]
+SCALES: tuple[Scale, ...] = ("smoke", "small", "paper")
+NAMED_DATA = ("builtin", "dev", "published")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read files that do not say it all themselves. Each field is the flag of its name."""
+
+    fields: tuple[str, ...] = ()  # fields or vectors to keep; all by default
+    select: str = ""  # index ranges, as in "time=0:100:10,x=0:256"
+    log: tuple[str, ...] = ()  # fields to replace by their base-10 logarithm
+    axes: tuple[str, ...] = ()  # names for an array's axes, in stored order
+    vector: tuple[str, ...] = ()  # the fields that form velocity: its x, y and z components
+    periodic: tuple[str, ...] = ()  # axes that wrap around
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a task is asked for."""
+
+    scale: Scale = "small"
+    data: str | None = None  # one of NAMED_DATA, or None for the scale's default or `paths`
+    paths: tuple[Path, ...] = ()  # the user's files or folders, in the command's order
+    reading: Reading = field(default_factory=Reading)

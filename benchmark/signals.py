@@ -1,0 +1,166 @@
+"""Signals: fields on a grid."""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from .grid import Factors, Grid, Index
+from .jit import kernel
+
+SLAB = 1 << 18  # nodes handled at once, so that temporaries stay small
+
+
+class Batch(NamedTuple):
+    """Random nodes of a signal."""
+
+    points: Tensor  # (n, dims), in the unit cube
+    values: Tensor  # (n, fields)
+    mask: Tensor | None  # (n, fields), True where valid
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """Values `(time, *space, field)` on a grid, as float32 or float64. Arrays become tensors.
+
+    `vectors` gives each vector's field along each axis: `{"velocity": {"x": "u", "y": "v"}}`.
+    `mask` has the shape of `values` and is True where they are valid; elsewhere they are finite
+    and meaningless.
+    """
+
+    values: Tensor
+    grid: Grid
+    fields: tuple[str, ...]
+    vectors: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    mask: Tensor | None = None
+
+    def __post_init__(self) -> None:
+        values = torch.as_tensor(self.values).contiguous()
+        if values.dtype not in (torch.float32, torch.float64):
+            values = values.to(torch.float32 if values.itemsize < 4 else torch.float64)
+        if values.shape != (shape := (*self.grid.shape, len(self.fields))):
+            raise ValueError(f"values are {tuple(values.shape)}, but grid and fields are {shape}")
+        object.__setattr__(self, "values", values)
+        if self.mask is not None:
+            object.__setattr__(self, "mask", torch.as_tensor(self.mask).expand(shape).contiguous())
+
+    def __getitem__(self, index: slice | Index) -> Self:
+        mask = None if self.mask is None else self.mask[index]
+        return replace(self, values=self.values[index], grid=self.grid[index], mask=mask)
+
+    @classmethod
+    def stack(cls, signals: Sequence[Self]) -> Self:
+        """One signal with the fields of all, on the first one's grid, to share batches."""
+        values = torch.cat([signal.values for signal in signals], dim=-1)
+        fields = tuple(f"{i}/{name}" for i, signal in enumerate(signals) for name in signal.fields)
+        masked = any(signal.mask is not None for signal in signals)
+        mask = torch.cat([signal.valid for signal in signals], dim=-1) if masked else None
+        return cls(values, signals[0].grid, fields, mask=mask)
+
+    def coarsen(self, factors: Factors) -> Self:
+        """The kept nodes and frames, at their true coordinates."""
+        space = [slice(None, None, factors.space)] * len(self.grid.space)
+        return self[slice(None, None, factors.time), *space]
+
+    def to(self, device: torch.device) -> Self:
+        mask = None if self.mask is None else self.mask.to(device)
+        return replace(self, values=self.values.to(device), mask=mask)
+
+    @property
+    def valid(self) -> Tensor:
+        """The mask, or all True where there is none."""
+        if self.mask is None:
+            return self.values.new_ones((), dtype=torch.bool).expand(self.values.shape)
+        return self.mask
+
+    @cached_property
+    def bounds(self) -> tuple[Tensor, Tensor]:
+        """Each field's least and greatest valid value, in float64; 0 and 0 if it has none."""
+        low = self.values.new_full((len(self.fields),), torch.inf, dtype=torch.float64)
+        high = -low
+        for index in self.grid.slabs(SLAB):
+            for i in range(len(self.fields)):
+                values = self.values[*index, ..., i].contiguous()
+                if self.mask is not None:
+                    values = values[self.mask[*index, ..., i]]
+                if values.numel():
+                    least, greatest = values.aminmax()
+                    low[i], high[i] = low[i].minimum(least), high[i].maximum(greatest)
+        return low.where(low <= high, 0.0), high.where(low <= high, 0.0)
+
+    def sha256(self) -> str:
+        """The hash of the values' bytes, followed by the mask's."""
+        hashed = hashlib.sha256(self.values.numpy(force=True).data)
+        if self.mask is not None:
+            hashed.update(self.mask.numpy(force=True).data)
+        return hashed.hexdigest()
+
+    def batch(self, size: int, generator: torch.Generator) -> Batch:
+        """`size` nodes drawn with replacement from those where some field is valid."""
+        device, pool = self.values.device, self._valid_nodes
+        count = self.grid.size if pool is None else len(pool)
+        nodes = torch.randint(count, (size,), generator=generator, device=device)
+        return self.at(nodes if pool is None else pool[nodes])
+
+    def at(self, nodes: Tensor) -> Batch:
+        """The nodes with these flat indices."""
+        rows = self.values.view(-1, len(self.fields))
+        mask = None if self.mask is None else self.mask.view(rows.shape).index_select(0, nodes)
+        if not rows.is_cpu:
+            return Batch(self.grid.points(nodes), rows[nodes], mask)
+        points, values = _gather(rows.numpy(), *self._unit_table, nodes.numpy())
+        return Batch(torch.from_numpy(points), torch.from_numpy(values), mask)
+
+    @cached_property
+    def _valid_nodes(self) -> Tensor | None:
+        return None if self.mask is None else self.mask.any(-1).flatten().nonzero()[:, 0]
+
+    @cached_property
+    def _unit_table(self) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+        lengths = np.array([len(axis) for axis in self.grid.dims])
+        table = np.zeros((len(lengths), lengths.max()), np.float32)
+        for row, axis in zip(table, self.grid.dims, strict=True):
+            row[: len(axis)] = axis.unit
+        return table, lengths
+
+
+@dataclass(frozen=True)
+class Source:
+    """A signal that has not been read yet.
+
+    `name` tells it from the task's other signals, in records and in the key of a shared prior.
+    A run is stale once one of `files` changes.
+    """
+
+    name: str
+    load: Callable[[], Signal]
+    files: tuple[Path, ...] = ()
+
+
+@kernel()
+def _gather(
+    rows: NDArray[np.floating],
+    units: NDArray[np.float32],
+    lengths: NDArray[np.int64],
+    nodes: NDArray[np.int64],
+) -> tuple[NDArray[np.float32], NDArray[np.floating]]:
+    values = np.empty((len(nodes), rows.shape[1]), rows.dtype)
+    for i in range(len(nodes)):
+        for j in range(rows.shape[1]):
+            values[i, j] = rows[nodes[i], j]
+    points = np.empty((len(nodes), len(lengths)), np.float32)
+    rest = nodes.copy()
+    for axis in range(len(lengths) - 1, -1, -1):
+        length, inverse = lengths[axis], 1.0 / lengths[axis]
+        for i in range(len(nodes)):
+            quotient = int((rest[i] + 0.5) * inverse)  # exact below 2^50, and quicker than //
+            points[i, axis] = units[axis, rest[i] - quotient * length]
+            rest[i] = quotient
+    return points, values

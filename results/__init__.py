@@ -1,0 +1,1 @@
+"""The reference records, which the leaderboard reads."""

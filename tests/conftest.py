@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+# Set before any kernel is defined, and inherited by workers: the user's own cache stays untouched.
+os.environ["FIELDBENCH_CACHE"] = str(Path(__file__).parents[1] / ".pytest_cache" / "fieldbench")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not (folder := os.environ.get("FIELDBENCH_TEST_DATA")):
+        pytest.skip("FIELDBENCH_TEST_DATA does not name a folder of real files")
+    return Path(folder).absolute()
