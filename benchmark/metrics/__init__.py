@@ -1,0 +1,21 @@
+"""The fitting metrics: in physical units, over valid points, in float64, a chunk at a time."""
+
+from .chunks import Predict, ShapeMismatch
+from .derivatives import exact_gradient_rmse
+from .pointwise import psnr
+from .scores import FieldScores, Quality, Scores, measure, score
+from .ssim import ssim_window, window_ssim
+
+__all__ = [
+    "FieldScores",
+    "Predict",
+    "Quality",
+    "Scores",
+    "ShapeMismatch",
+    "exact_gradient_rmse",
+    "measure",
+    "psnr",
+    "score",
+    "ssim_window",
+    "window_ssim",
+]

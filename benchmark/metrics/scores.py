@@ -1,0 +1,191 @@
+"""All the metrics of a prediction, in one pass over its frames."""
+
+import math
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..errors import Diverged
+from ..signals import Signal
+from . import derivatives, pointwise, spectra
+from .chunks import Pair, Predict, frame_groups
+from .pointwise import psnr
+from .ssim import frame_ssim, ssim_window
+
+OVERFLOW = 1e290  # a sum of squares that leaves the other metrics no room in float64
+
+
+class Quality(NamedTuple):
+    """`error` is the mean over fields of MSE / range², or 0 if every field is constant."""
+
+    error: float
+    ssim: float | None
+
+
+@dataclass(frozen=True)
+class FieldScores:
+    """One field's scores. `rmse` and `max_error` are in its own units."""
+
+    psnr: float
+    ssim: float | None
+    rmse: float
+    max_error: float
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Finite numbers, or None where a metric does not apply. docs/metrics.md defines each."""
+
+    psnr: float | None
+    ssim: float | None
+    rmse: float | None
+    max_error: float | None
+    gradient_rmse: float | None
+    vorticity_rmse: float | None
+    psnr_mean: float | None
+    psnr_peak: float | None
+    constant_psnr: float | None
+    divergence_rmse: dict[str, float | None]
+    spectral_error: dict[str, float | None]
+    fields: dict[str, FieldScores]
+    notes: list[str]
+
+
+def measure(truth: Signal, predict: Predict, with_ssim: bool) -> Quality:
+    """The quick part of `score`, for checks during training."""
+    basics = _Basics(truth, with_ssim)
+    for frames in frame_groups(truth.grid):
+        basics.add(Pair.of(truth, predict, frames))
+    return Quality(basics.pool(basics.errors) or 0.0, basics.pool(basics.ssim))
+
+
+def score(truth: Signal, predict: Predict) -> Scores:
+    """Scores a prediction, asking for each frame once.
+
+    Raises `Diverged` for NaN or infinity at a valid point, and `ShapeMismatch` for another shape.
+    """
+    sums = _Everything(truth)
+    for frames in frame_groups(truth.grid):
+        sums.add(Pair.of(truth, predict, frames))
+
+    fields = sums.fields()
+    error, worst = sums.pool(sums.errors), sums.worst[sums.scored].tolist()
+    mean, mean_square = sums.moments / sums.count
+    low, high = truth.bounds
+    has_peak = bool((high[sums.scored] > 0).all())
+    peak_error = sums.pool(sums.errors * ((high - low) / high) ** 2) if has_peak else None
+    gradient, vorticity, *divergences = (_root(total / n) for total, n in sums.derivatives)
+    bands = (_root(sums.pool(band / sums.count)) for band in sums.bands.T)
+    return Scores(
+        psnr=_decibels(error),
+        ssim=sums.pool(sums.ssim),
+        rmse=_root(error),
+        max_error=max(worst, default=None),
+        gradient_rmse=gradient,
+        vorticity_rmse=vorticity,
+        psnr_mean=fmean(field.psnr for field in fields.values()) if fields else None,
+        psnr_peak=_decibels(peak_error),
+        constant_psnr=_decibels(sums.pool(mean_square - mean**2)),
+        divergence_rmse=dict(zip(truth.vectors, divergences, strict=True)),
+        spectral_error=dict(zip(spectra.BANDS, bands, strict=True)),
+        fields=fields,
+        notes=sums.notes(),
+    )
+
+
+class _Basics:
+    """Running sums, per field, for PSNR and SSIM."""
+
+    def __init__(self, truth: Signal, with_ssim: bool) -> None:
+        low, high = truth.bounds
+        self.truth, self.with_ssim, self.scored = truth, with_ssim, high > low
+        self.count, self.squares, self.ssim_total, self.ssim_frames = low.new_zeros(4, len(low))
+
+    def add(self, pair: Pair) -> None:
+        for tile in pair.tiles():
+            self.count += pointwise.valid_count(tile)
+            self.squares += pointwise.squared_error(tile)
+        # Checked first, because the other metrics take NaN to mean an invalid point.
+        for name, squares in zip(self.truth.fields, self.squares.tolist(), strict=True):
+            if not squares < OVERFLOW:
+                raise Diverged(
+                    f"the prediction of {name!r} is NaN, infinite or overflows at a valid point"
+                )
+        if self.with_ssim:
+            ssim = frame_ssim(pair, ssim_window(self.truth.grid))
+            self.ssim_total += ssim.nansum(1)
+            self.ssim_frames += ssim.isfinite().sum(1)
+
+    @property
+    def errors(self) -> Tensor:
+        return self.squares / self.count
+
+    @property
+    def ssim(self) -> Tensor:
+        """NaN for a field with no valid window."""
+        return self.ssim_total / self.ssim_frames
+
+    def pool(self, per_field: Tensor) -> float | None:
+        """The mean over the fields that are not constant and have a value."""
+        return _finite(per_field[self.scored].nanmean())
+
+
+class _Everything(_Basics):
+    """Running sums for all the metrics."""
+
+    def __init__(self, truth: Signal) -> None:
+        super().__init__(truth, with_ssim=True)
+        device, fields = truth.values.device, len(truth.fields)
+        self.stencils = [derivatives.Stencil.along(axis, device) for axis in truth.grid.space]
+        self.operators = [
+            derivatives.gradient_of_scalar(truth),
+            derivatives.curl(truth, "velocity"),
+            *(derivatives.divergence(truth, vector) for vector in truth.vectors),
+        ]
+        zeros = self.count.new_zeros
+        self.worst, self.moments = zeros(fields), zeros(2, fields)
+        self.derivatives = zeros(len(self.operators), 2)
+        self.bands = zeros(fields, len(spectra.BANDS))
+
+    def add(self, pair: Pair) -> None:
+        super().add(pair)
+        for tile in pair.tiles():
+            self.worst = torch.maximum(self.worst, pointwise.max_error(tile))
+            self.moments += pointwise.truth_moments(tile)
+        self.derivatives += derivatives.squared_errors(pair, self.stencils, self.operators)
+        self.bands += spectra.band_errors(pair, self.truth.grid)
+
+    def fields(self) -> dict[str, FieldScores]:
+        low, high = self.truth.bounds
+        rows = torch.stack([high - low, self.errors, self.ssim, self.worst], dim=1).tolist()
+        return {
+            name: FieldScores(psnr(error), _finite(ssim), math.sqrt(error) * span, worst * span)
+            for name, (span, error, ssim, worst) in zip(self.truth.fields, rows, strict=True)
+            if span
+        }
+
+    def notes(self) -> list[str]:
+        notes = []
+        for i, name in enumerate(self.truth.fields):
+            if not self.count[i]:
+                notes.append(f"{name!r} has no valid point and is left out")
+            elif not self.scored[i]:
+                notes.append(f"{name!r} is constant and is left out")
+            elif not self.ssim_frames[i]:
+                notes.append(f"{name!r} has no window of valid points and is left out of SSIM")
+        return notes
+
+
+def _finite(value: Tensor | float) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def _root(mean_square: Tensor | float | None) -> float | None:
+    return None if mean_square is None else _finite(mean_square**0.5)
+
+
+def _decibels(error: float | None) -> float | None:
+    return None if error is None else psnr(error)
