@@ -102,7 +102,8 @@ class _Basics:
     def __init__(self, truth: Signal, with_ssim: bool) -> None:
         low, high = truth.bounds
         self.truth, self.with_ssim, self.scored = truth, with_ssim, high > low
-        self.count, self.squares, self.ssim_total, self.ssim_frames = low.new_zeros(4, len(low))
+        self.count, self.squares = torch.zeros_like(low), torch.zeros_like(low)
+        self.ssim_total, self.ssim_frames = torch.zeros_like(low), torch.zeros_like(low)
 
     def add(self, pair: Pair) -> None:
         for tile in pair.tiles():

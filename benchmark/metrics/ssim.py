@@ -39,8 +39,10 @@ def frame_ssim(pair: Pair, window: Sequence[int]) -> Tensor:
         tuple(slice(s.start, s.stop + width - 1) for s, width in zip(tile, window, strict=True))
         for tile in tiles(corners)
     )
-    total, count = torch.stack([sums(pair[box], window) for box in boxes]).sum(0)
-    return total / count
+    totals = pair.low.new_zeros(2, len(pair.low), len(pair.truth))
+    for box in boxes:
+        totals += sums(pair[box], window)
+    return totals[0] / totals[1]
 
 
 def plain_sums(pair: Pair, window: Sequence[int]) -> Tensor:
