@@ -37,7 +37,7 @@ def kernel_sums(pair: Pair, window: Sequence[int]) -> Tensor:
     passes = np.array([p for p in zip(window, strides, strict=True) if p[0] > 1], np.int64)
     sums = np.empty((2, x.shape[2], len(x)))
     lanes = min(torch.get_num_threads(), sums[0].size)
-    scratch = np.empty((lanes, 5, fits.size))
+    scratch = torch.empty(lanes, 5, fits.size, dtype=torch.float64).numpy()  # aligned for SIMD
     low, scale = pair.low.numpy(), pair.scale.numpy()
     _all_frames(x, y, valid, low, scale, passes.reshape(-1, 2), fits.ravel(), scratch, sums)
     return torch.from_numpy(sums)
