@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 from filelock import FileLock
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from benchmark.grid import Axis, Grid
 from benchmark.signals import Signal
@@ -19,7 +19,7 @@ from .pins import PINS
 
 
 class NotReproduced(RuntimeError):
-    """A simulation gave other bits than those that the published results were measured on."""
+    """A simulation gave other bits than those that the leaderboard was measured on."""
 
 
 def cached(name: str, simulate: Callable[[], Signal]) -> Signal:
@@ -40,7 +40,7 @@ def cached(name: str, simulate: Callable[[], Signal]) -> Signal:
         layout = json.dumps([axes, signal.fields, signal.vectors])
         metadata = {"layout": layout, "seal": _seal(name, layout, found)}
         with replacing(path) as scratch:
-            save_file({"values": signal.values.numpy()}, scratch, metadata)
+            scratch.write_bytes(save({"values": signal.values.numpy()}, metadata))
         return signal
 
 

@@ -19,7 +19,10 @@ FLOOR = 1e-6  # of the least density and the least pressure at the start
 
 @dataclass(frozen=True)
 class Box:
-    """The domain, with a corner at the origin. Walls are free-slip and perfectly conducting."""
+    """The domain, with a corner at the origin. Nothing varies or falls along an axis of one cell.
+
+    Walls are free-slip and perfectly conducting: no field may thread them.
+    """
 
     shape: tuple[int, int, int]
     spacing: float
