@@ -1,0 +1,56 @@
+"""Folders with a file for each frame, each field, or both."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import UsageError
+from ..options import Reading
+from . import npy
+from .conventions import natural
+from .describe import describe
+from .fields import Field
+from .formats import Format, scan, sniff, unreadable
+from .naming import is_coordinate
+from .variables import blame
+
+DATA_SUFFIXES = {".nc", ".nc3", ".nc4", ".cdf", ".h5", ".hdf5", ".hdf", ".he5", ".npy"}
+
+
+def scan_folder(folder: Path, reading: Reading) -> list[Field]:
+    """The fields of every data file, in natural order. Frames of one field share its name."""
+    files = _data_files(folder)
+    fields = _npy_fields([path for path, kind in files.items() if kind is Format.NPY], reading)
+    for path in (path for path, kind in files.items() if kind is not Format.NPY):
+        if None not in (contents := scan(path, reading, frame=True)):
+            raise UsageError(f"{path} is a Well file; give it as a path of its own, not its folder")
+        fields += contents[None]
+    return fields
+
+
+def _data_files(folder: Path) -> dict[Path, Format]:
+    with blame(folder):
+        paths = [p for p in folder.iterdir() if not p.name.startswith(".") and not p.is_dir()]
+    kinds = {path: sniff(path) for path in sorted(paths, key=lambda p: (natural(p.name), p.name))}
+    files = {path: kind for path, kind in kinds.items() if kind}
+    # A README is passed over, but a broken frame must not be: it is named like data.
+    suffixes = DATA_SUFFIXES | {path.suffix.lower() for path in files if path.suffix}
+    patterns = {tuple(natural(path.name)[::2]) for path in files}
+    for path in (path for path in kinds if path not in files):
+        if path.suffix.lower() in suffixes or tuple(natural(path.name)[::2]) in patterns:
+            raise unreadable(path)
+    if not files:
+        raise UsageError(f"{folder} holds no NetCDF, HDF5 or npy files")
+    return files
+
+
+def _npy_fields(paths: list[Path], reading: Reading) -> list[Field]:
+    """A 1D array in a file such as x.npy is a coordinate for the others."""
+    variables = [npy.variable(path, path.stem) for path in paths]
+    coordinates = [variable for variable in variables if is_coordinate(variable)]
+    arrays = [variable for variable in variables if variable not in coordinates]
+    names = npy.field_names([array.path for array in arrays], reading.fields)
+    return [
+        field
+        for array, name in zip(arrays, names, strict=True)
+        for field in describe([replace(array, key=name), *coordinates], reading, frame=True)
+    ]

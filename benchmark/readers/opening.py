@@ -1,0 +1,100 @@
+"""From paths and flags to members."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from ..options import Reading
+from . import selection
+from .fields import Field
+from .folders import scan_folder
+from .formats import scan
+from .gather import Catalogue, catalogue, default_fields, expand, gather, leader, note_left_out
+from .members import Member
+from .naming import check_named
+from .variables import blame
+from .vectors import find_vectors, place
+
+
+@dataclass(frozen=True)
+class Contents:
+    """All that a path, or one trajectory in it, has to offer."""
+
+    path: Path
+    trajectory: int | None
+    parts: Catalogue
+
+    @cached_property
+    def offered(self) -> dict[str, Field]:
+        return {name: parts[0] for name, parts in self.parts.items()}
+
+    def chosen(self, reading: Reading, *, noting: bool = False) -> list[Field]:
+        """The fields to read, on one grid, before any selection."""
+        if reading.fields and self.parts:
+            return gather(self.parts, expand(reading.fields, self.offered, reading.vector))
+        names = default_fields(self.offered, self.path)
+        if noting:
+            note_left_out(self.offered, names, self.path)
+        return gather(self.parts, names)
+
+    def member(self, name: str, fields: Sequence[Field], reading: Reading) -> Member:
+        check_named(leader(fields), self.path)
+        known = self.offered | {field.name: field for field in fields}
+        log = frozenset(expand(reading.log, known, reading.vector))
+        linear = [field.name for field in fields if field.name not in log]
+        vectors = find_vectors(known, reading.vector)
+        files = [piece.variable.path for field in fields for piece in field.pieces]
+        files += [dim.home for dim in fields[0].dims if dim.home]
+        arrays = tuple(cut(field, reading) for field in fields)
+        name = name if self.trajectory is None else f"{name} trajectory {self.trajectory}"
+        placed = place(vectors, arrays[0].dims[1:], linear)
+        return Member(name, tuple(dict.fromkeys(files)), arrays, placed, log)
+
+
+def open_members(paths: Sequence[Path], reading: Reading) -> list[Member]:
+    """A member for each file or folder, or for each trajectory of a Well file. Reads headers."""
+    paths = [absolute(path) for path in paths]
+    found = [one for path in paths for one in contents(path, reading)]
+    names = _distinct_names(paths)
+    return [
+        one.member(names[one.path], one.chosen(reading, noting=one is found[0]), reading)
+        for one in found
+    ]
+
+
+def absolute(path: Path) -> Path:
+    path = Path(path).expanduser()
+    # ".." after a link leads elsewhere than its text says. Otherwise a link keeps its own name.
+    return path.resolve() if ".." in path.parts else path.absolute()
+
+
+def contents(path: Path, reading: Reading) -> list[Contents]:
+    with blame(path):
+        folder = path.is_dir()
+    found = {None: scan_folder(path, reading)} if folder else scan(path, reading)
+    numbers = list(found)
+    if None not in found and (picks := selection.parse(reading.select).get("trajectory")):
+        selection.check_filled("trajectory", picks, len(numbers), path)
+        numbers = numbers[picks]
+    return [Contents(path, number, catalogue(found[number])) for number in numbers]
+
+
+def cut(field: Field, reading: Reading) -> Field:
+    """The selected part, without the axes of space that are then of length 1."""
+    ranges = selection.parse(reading.select)
+    if all(dim.name != "trajectory" for dim in field.dims):
+        ranges.pop("trajectory", None)
+    field = selection.select(field, ranges, reading.periodic)
+    return field.arrange([0, *field.space])
+
+
+def _distinct_names(paths: Sequence[Path]) -> Mapping[Path, str]:
+    """Each path's shortest ending that no other path shares."""
+    names = {}
+    for path in (distinct := set(paths)):
+        depth = 1
+        while sum(other.parts[-depth:] == path.parts[-depth:] for other in distinct) > 1:
+            depth += 1
+        names[path] = Path(*path.parts[-depth:]).as_posix()
+    return names
