@@ -24,8 +24,7 @@ def comparing(model: object, other: object) -> Iterator[None]:
 
 
 def other_shape(field: Field, model: Field) -> Mismatch:
-    shapes = (spell(one.dims[i] for i in one.stored_order) for one in (model, field))
-    return Mismatch("shape: {} against {}".format(*shapes))
+    return Mismatch(f"shape: {_stored_shape(model)} against {_stored_shape(field)}")
 
 
 def align_space(field: Field, model: Field, *, trusting: bool = False) -> Field:
@@ -64,10 +63,23 @@ def coincide(a: Dim, b: Dim) -> bool:
     return np.allclose(a.positions, b.positions, rtol=0, atol=np.nan_to_num(slack), equal_nan=True)
 
 
+def out_of_step(a: Dim, b: Dim) -> bool:
+    """Whether two clocks of one length and unit show different times."""
+    known = a.coords is not None and b.coords is not None
+    return known and a.units == b.units and not coincide(a, b)
+
+
 def other_coordinates(own: Dim, theirs: Dim) -> Mismatch:
     i = int(abs(own.positions - theirs.positions).argmax())
     values = ("none" if dim.coords is None else f"{dim.coords[i]:.9g}" for dim in (theirs, own))
     return Mismatch(f"the coordinates of {theirs.name!r}: {' against '.join(values)} at index {i}")
+
+
+def _stored_shape(field: Field) -> str:
+    axes = zip(field.dims, field.pieces[0].walks, strict=True)
+    real = [(walk.stored, dim) for dim, walk in axes if walk.stored is not None or len(dim) > 1]
+    real.sort(key=lambda axis: -1 if axis[0] is None else axis[0])
+    return spell([dim for _, dim in real])
 
 
 def _partners(field: Field, model: Field) -> dict[int, int]:

@@ -19,7 +19,9 @@ NAMES = {
 }
 COUNTERS = r"(step|frame|snapshot|iteration|cycle|record|date|year|month|day|hour)s?"
 DURATIONS = r"s|(sec|second|minute|hour|day|month|year)s?"
-COMPONENTS, CHANNELS = r"comp(onent)?s?", r"(field|channel|variable|var)s?"
+MOMENTS = r"(valid_|sim(ulation)?_)?time|(?-i:t)"  # not T, time_step or end_time
+ENSEMBLES = r"(ens(emble)?_?)?members?(_id)?|ens(emble)?|reali[sz]ations?|number|runs?|samples?"
+COMPONENTS, CHANNELS = r"n?comp(onent)?s?|vec(tor)?|xyz", r"(field|channel|variable|var)s?"
 HELPERS = (
     r"(\w+_)?(bnds|bounds|vertices|weights?|wgts?|mask)|gw|landmask|(cell_?)?area|areacell[ao]"
     rf"|date(sec)?|{LONGITUDE}|{LATITUDE}"

@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from os.path import commonprefix
 
 from ..errors import UsageError
 from ..options import Reading
 from . import conventions
-from .conventions import CHANNELS, COMPONENTS, fits, role
+from .conventions import CHANNELS, COMPONENTS, MOMENTS, fits, role
 from .fields import SNAPSHOT, Dim, Field, monotonic, spell
 from .naming import Naming, is_coordinate
 from .variables import Variable
@@ -59,6 +58,13 @@ def describe(
         field = Field.of(variable, names[variable], dims)
         field = replace(field, optional=variable in optional, unplaced=naming.unplaced)
         fields += _components(field, labels)
+    uses = Counter(field.name for field in fields)  # two arrays may label their channels alike
+    fields = [
+        replace(field, name=f"{field.whole}/{field.name}")
+        if field.whole and uses[field.name] > 1
+        else field
+        for field in fields
+    ]
 
     times = [_time_axis(field, field.variable in wanted) for field in fields]
     clocks = [field.dims[i] for field, i in zip(fields, times, strict=True) if i is not None]
@@ -76,12 +82,17 @@ def _coordinate(
     """The variable of an axis's name, or else the only one along it that has its role."""
     along = [v for v in variables if v.shape == (length,) and v.dims[0] in ("", *names)]
     if namesakes := [v for v in along if v.name in names]:
-        return max(namesakes, key=lambda v: (len(commonprefix([v.group, group])), -len(v.group)))
+        around = [v for v in namesakes if f"{group}/".startswith(f"{v.group}/")]
+        return max(around, key=lambda v: len(v.group)) if around else min(namesakes, key=_depth)
     if kind := role(names[1]):
         others = [v for v in along if role(v.name, v) == kind]
     else:
         others = [v for v in along if v.dims[0] and role(v.name, v)]
     return others[0] if len(others) == 1 else None
+
+
+def _depth(variable: Variable) -> int:
+    return variable.key.count("/")
 
 
 def _components(field: Field, labels: Sequence[list[str]]) -> list[Field]:
@@ -109,7 +120,7 @@ def _time_axis(field: Field, wanted: bool) -> int | None:
         if len(long) > 1 and wanted:
             raise UsageError(
                 f"{field.name!r} in {field.path} has several axes that could be time, "
-                f"{spell(field.dims[i] for i in long)}; name one of them time with --axes"
+                f"{spell([field.dims[i] for i in long])}; name one of them time with --axes"
             )
         if long:
             return long[0]
@@ -119,7 +130,7 @@ def _time_axis(field: Field, wanted: bool) -> int | None:
 def _moment(variables: Sequence[Variable]) -> Dim:
     """The time axis of a snapshot, from a scalar coordinate if it has one."""
     scalars = [v for v in variables if v.numeric and math.prod(v.shape) == 1]
-    if not (times := [v for v in scalars if role(v.name, v) == "t" and v.name != "T"]):
+    if not (times := [v for v in scalars if fits(MOMENTS, v.name) or role("", v) == "t"]):
         return SNAPSHOT
     time = min(times, key=lambda v: (v.name != "valid_time", v.name.lower() != "time", len(v.name)))
     coords = time.read()

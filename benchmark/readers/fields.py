@@ -116,7 +116,8 @@ class Field:
     @property
     def steady(self) -> bool:
         """Whether it is stored once for all frames."""
-        return len(self.pieces) == 1 and self.pieces[0].walks[0].stored is None
+        dated = len(self.time) == 1 and self.time.coords is not None
+        return len(self.pieces) == 1 and self.pieces[0].walks[0].stored is None and not dated
 
     @property
     def bare(self) -> bool:
@@ -171,11 +172,10 @@ def monotonic(coords: NDArray[np.float64]) -> bool:
     return bool(np.isfinite(coords).all() and ((gaps > 0).all() or (gaps < 0).all()))
 
 
-def spell(dims: Iterable[Dim]) -> str:
-    """As in "(time: 10, y: 32)", or "(10, 32)" where the axes have no names."""
-    return (
-        f"({', '.join(f'{dim.name}: {len(dim)}' if dim.named else str(len(dim)) for dim in dims)})"
-    )
+def spell(dims: Sequence[Dim]) -> str:
+    """As in "(10, 32) over (time, y)", or "(10, 32)" where the axes have no names."""
+    shape, names = tuple(map(len, dims)), ", ".join(dim.name for dim in dims)
+    return f"{shape} over ({names})" if all(dim.named for dim in dims) else str(shape)
 
 
 def _put[T](items: tuple[T, ...], i: int, item: T) -> tuple[T, ...]:

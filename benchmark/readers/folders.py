@@ -1,5 +1,6 @@
 """Folders with a file for each frame, each field, or both."""
 
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from .conventions import natural
 from .describe import describe
 from .fields import Field
 from .formats import Format, scan, sniff, unreadable
-from .naming import is_coordinate
+from .naming import is_coordinate, per_frame
 from .variables import blame
 
 DATA_SUFFIXES = {".nc", ".nc3", ".nc4", ".cdf", ".h5", ".hdf5", ".hdf", ".he5", ".npy"}
@@ -46,11 +47,15 @@ def _data_files(folder: Path) -> dict[Path, Format]:
 def _npy_fields(paths: list[Path], reading: Reading) -> list[Field]:
     """A 1D array in a file such as x.npy is a coordinate for the others."""
     variables = [npy.variable(path, path.stem) for path in paths]
-    coordinates = [variable for variable in variables if is_coordinate(variable)]
-    arrays = [variable for variable in variables if variable not in coordinates]
+    coordinates = [v for v in variables if v.numeric and is_coordinate(v)]
+    arrays = [v for v in variables if v.numeric and v.shape and v not in coordinates]
+    frames = defaultdict(list)
     names = npy.field_names([array.path for array in arrays], reading.fields)
+    for array, name in zip(arrays, names, strict=True):
+        frames[name].append(replace(array, alias=name))
     return [
         field
-        for array, name in zip(arrays, names, strict=True)
-        for field in describe([replace(array, key=name), *coordinates], reading, frame=True)
+        for series in frames.values()
+        for array, shared in zip(series, per_frame(coordinates, len(series)), strict=True)
+        for field in describe([array, *shared], reading, frame=True)
     ]

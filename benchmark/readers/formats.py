@@ -47,7 +47,7 @@ def scan(path: Path, reading: Reading, *, frame: bool = False) -> dict[int | Non
             case Format.HDF5 if well.is_well(path):
                 return dict(enumerate(well.trajectories(path)))
             case Format.HDF5 if not hdf5.is_netcdf(path):
-                frames = hdf5.frames(path)
+                frames = hdf5.frames(path, reading.fields)
             case _:
                 frames = [netcdf.variables(path)]
     frame = frame or len(frames) > 1

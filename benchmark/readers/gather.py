@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import UsageError, unknown
-from .align import align, align_space, coincide, comparing, other_coordinates
+from .align import align, align_space, comparing, other_coordinates, out_of_step
 from .fields import Dim, Field, monotonic
 from .vectors import find_vectors
 
@@ -72,7 +72,9 @@ def leader(fields: Sequence[Field]) -> Field:
 def join(parts: list[Field]) -> Field:
     """One field from its parts in time."""
     first = parts[0]
-    if len(parts) == 1:
+    # The files of different fields may each carry a copy of one that never changes.
+    copies = len(first.time) > 1 and all(part.steady and _same_times(part, first) for part in parts)
+    if len(parts) == 1 or copies:
         return first
     aligned = []
     for part in parts:
@@ -81,6 +83,11 @@ def join(parts: list[Field]) -> Field:
     aligned, time = _timeline(aligned)
     pieces = tuple(piece for part in aligned for piece in part.pieces)
     return replace(first, pieces=pieces).with_dim(0, time)
+
+
+def _same_times(a: Field, b: Field) -> bool:
+    both = a.time.coords is not None and b.time.coords is not None
+    return both and np.array_equal(a.time.positions, b.time.positions)
 
 
 def _timeline(parts: list[Field]) -> tuple[list[Field], Dim]:
@@ -109,10 +116,8 @@ def _beside(field: Field, lead: Field) -> Field:
     try:
         with comparing(f"{lead.name!r} in {lead.path}", f"{field.name!r} in {field.path}"):
             field = align(field, lead)
-            own, theirs = field.time, lead.time
-            known = own.coords is not None and theirs.coords is not None
-            if known and own.units == theirs.units and not coincide(own, theirs):
-                raise other_coordinates(own, theirs)
+            if out_of_step(field.time, lead.time):
+                raise other_coordinates(field.time, lead.time)
     except UsageError as error:
         raise UsageError(f"{error}; choose fields on one grid with --fields") from None
     return field.with_dim(0, lead.time)

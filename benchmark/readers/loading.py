@@ -75,7 +75,8 @@ def _slabs(
     target = target.transpose(*repeated, *(i for _, i in walked))
     nodes = [piece.walks[i].nodes for _, i in walked]
     ways = [slice(None, None, 1 if along.step > 0 else -1) for along in nodes]
-    target = target[..., *ways]
+    every = [slice(None)] * len(repeated)
+    target = target[(*every, *ways)]
     nodes = [along[way] for along, way in zip(nodes, ways, strict=True)]
     grid = Grid(tuple(Axis("", np.arange(len(along), dtype=float)) for along in nodes))
     for cut in grid.slabs(SLAB) if nodes else [()]:
@@ -87,5 +88,5 @@ def _slabs(
             slab = array[*index[:-1], :][..., index[-1]]
         else:
             slab = array[tuple(index)]
-        place = target[..., *cut]
+        place = target[(*every, *cut)]
         yield piece.variable.decode(np.asarray(slab)).reshape(place.shape[len(repeated) :]), place

@@ -1,14 +1,15 @@
 """Names for axes: the file's own, those of --axes, or those of coordinates of the same length."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from ..errors import UsageError
-from .conventions import role
+from .conventions import MOMENTS, fits, role
 from .fields import Dim, Field, spell
 from .variables import Variable
 
+TIMES = f"({MOMENTS})s?"
 MOST_COMPONENTS = 4  # an unnamed axis this short may hold components rather than nodes
 
 
@@ -35,7 +36,8 @@ class Naming:
             fitting = [v for v in loose if v.shape == (len(dim),) and v.name not in stored]
             alone = sum(len(other) == len(dim) for other in unnamed) == 1
             if alone and len({role(v.name, v) for v in fitting}) == 1:
-                renamed[dim.name] = min((v.name for v in fitting), key=len)
+                names = (v.name for v in fitting)  # beside "time", "T" is a temperature
+                renamed[dim.name] = min(names, key=lambda name: (name.isupper(), len(name)))
             else:
                 unplaced += [v.name for v in fitting]
         return cls(main, renamed, tuple(dict.fromkeys(unplaced)))
@@ -63,12 +65,22 @@ def is_coordinate(variable: Variable) -> bool:
     return dim == variable.name or (not dim and bool(role(variable.name, variable)))
 
 
+def per_frame(shared: Sequence[Variable], count: int) -> list[list[Variable]]:
+    """What each of `count` frames has of the shared variables: of a list of times, its own."""
+    for clock in shared:
+        if clock.shape == (count,) and count > 1 and clock.numeric and fits(TIMES, clock.name):
+            rest = [variable for variable in shared if variable is not clock]
+            moment = replace(clock, shape=(), dims=(), alias="time")
+            return [[*rest, replace(moment, inline=time)] for time in clock.read()[:, None]]
+    return [list(shared)] * count
+
+
 def check_named(field: Field, path: object) -> None:
     """Refuses unnamed axes that could be time or components as well as space."""
     if not field.bare:
         return
     space = [field.dims[i] for i in field.space]
-    timed = len(field.time) > 1 or field.time.coords is not None or not field.steady
+    timed = len(field.pieces) > 1 or field.pieces[0].walks[0].stored is not None
     short = any(not dim.named and len(dim) <= MOST_COMPONENTS for dim in space)
     if field.unplaced:
         doubt = f"lengths alone cannot place {' and '.join(field.unplaced)}"

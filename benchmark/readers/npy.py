@@ -13,9 +13,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import UsageError
-from .variables import Variable, blame, check_length
+from .variables import UNNAMED, Variable, blame, check_length
 
-NAME = "values"  # the same for every file, so that the members of an ensemble match
 NUMBER = r"[-_. ]*\d+(\.\d+)?"
 
 
@@ -32,7 +31,7 @@ def opened(path: Path) -> Iterator[_AnyKey]:
     yield _AnyKey(np.load(path, mmap_mode="r"))
 
 
-def variable(path: Path, name: str = NAME) -> Variable:
+def variable(path: Path, name: str = UNNAMED) -> Variable:
     with blame(path), path.open("rb") as file:
         first = np.lib.format.read_magic(file) == (1, 0)
         read = np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0
@@ -40,9 +39,8 @@ def variable(path: Path, name: str = NAME) -> Variable:
             shape, _, dtype = read(file)
         except (SyntaxError, TokenError):
             raise UsageError(f"{path} is damaged: its header cannot be parsed") from None
-        if dtype.kind not in "biuf":
-            raise UsageError(f"{path} has no fields: it holds {dtype}, not real numbers")
-        check_length(path, file.tell() + math.prod(shape) * dtype.itemsize)
+        if not dtype.hasobject:  # pickles have no fixed size, and are never read
+            check_length(path, file.tell() + math.prod(shape) * dtype.itemsize)
     return Variable(path, opened, name, shape, dtype, ("",) * len(shape))
 
 
@@ -52,8 +50,8 @@ def field_names(paths: Sequence[Path], asked: Sequence[str]) -> list[str]:
     if len({re.sub(NUMBER, "", stem) for stem in stems}) == 1 and not set(asked) & set(stems):
         last = Counter(_unnumbered(stem) for stem in stems)
         if len(last) in (1, len(stems)):
-            return [NAME] * len(stems)
-    names = [stem if stem in asked else _unnumbered(stem) or NAME for stem in stems]
+            return [UNNAMED] * len(stems)
+    names = [stem if stem in asked else _unnumbered(stem) or UNNAMED for stem in stems]
     frames = Counter(names)
     if min(frames.values(), default=0) == 1 < max(frames.values()) and not asked:
         raise UsageError(

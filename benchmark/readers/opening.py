@@ -1,5 +1,6 @@
 """From paths and flags to members."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from ..options import Reading
 from . import selection
+from .conventions import ENSEMBLES, fits
 from .fields import Field
 from .folders import scan_folder
 from .formats import scan
@@ -15,6 +17,8 @@ from .members import Member
 from .naming import check_named
 from .variables import blame
 from .vectors import find_vectors, place
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -38,18 +42,26 @@ class Contents:
             note_left_out(self.offered, names, self.path)
         return gather(self.parts, names)
 
+    def cut(self, field: Field, reading: Reading) -> Field:
+        """The selected part, without the axes of space that are then of length 1."""
+        ranges = selection.parse(reading.select)
+        if self.trajectory is not None:
+            ranges.pop("trajectory", None)
+        field = selection.select(field, ranges, reading.periodic)
+        return field.arrange([0, *field.space])
+
     def member(self, name: str, fields: Sequence[Field], reading: Reading) -> Member:
         check_named(leader(fields), self.path)
         known = self.offered | {field.name: field for field in fields}
-        log = frozenset(expand(reading.log, known, reading.vector))
-        linear = [field.name for field in fields if field.name not in log]
+        logged = frozenset(expand(reading.log, known, reading.vector))
+        linear = [field.name for field in fields if field.name not in logged]
         vectors = find_vectors(known, reading.vector)
         files = [piece.variable.path for field in fields for piece in field.pieces]
         files += [dim.home for dim in fields[0].dims if dim.home]
-        arrays = tuple(cut(field, reading) for field in fields)
+        arrays = tuple(self.cut(field, reading) for field in fields)
         name = name if self.trajectory is None else f"{name} trajectory {self.trajectory}"
         placed = place(vectors, arrays[0].dims[1:], linear)
-        return Member(name, tuple(dict.fromkeys(files)), arrays, placed, log)
+        return Member(name, tuple(dict.fromkeys(files)), arrays, placed, logged)
 
 
 def open_members(paths: Sequence[Path], reading: Reading) -> list[Member]:
@@ -57,10 +69,14 @@ def open_members(paths: Sequence[Path], reading: Reading) -> list[Member]:
     paths = [absolute(path) for path in paths]
     found = [one for path in paths for one in contents(path, reading)]
     names = _distinct_names(paths)
-    return [
+    members = [
         one.member(names[one.path], one.chosen(reading, noting=one is found[0]), reading)
         for one in found
     ]
+    for name in (dim.name for member in members[:1] for dim in member.dims):
+        if fits(ENSEMBLES, name):
+            log.warning("%s is read as an axis of space; --select %s=0 takes one run", name, name)
+    return members
 
 
 def absolute(path: Path) -> Path:
@@ -72,21 +88,14 @@ def absolute(path: Path) -> Path:
 def contents(path: Path, reading: Reading) -> list[Contents]:
     with blame(path):
         folder = path.is_dir()
-    found = {None: scan_folder(path, reading)} if folder else scan(path, reading)
+    if folder:
+        return [Contents(path, None, catalogue(scan_folder(path, reading)))]
+    found = scan(path, reading)
     numbers = list(found)
     if None not in found and (picks := selection.parse(reading.select).get("trajectory")):
         selection.check_filled("trajectory", picks, len(numbers), path)
         numbers = numbers[picks]
     return [Contents(path, number, catalogue(found[number])) for number in numbers]
-
-
-def cut(field: Field, reading: Reading) -> Field:
-    """The selected part, without the axes of space that are then of length 1."""
-    ranges = selection.parse(reading.select)
-    if all(dim.name != "trajectory" for dim in field.dims):
-        ranges.pop("trajectory", None)
-    field = selection.select(field, ranges, reading.periodic)
-    return field.arrange([0, *field.space])
 
 
 def _distinct_names(paths: Sequence[Path]) -> Mapping[Path, str]:

@@ -1,5 +1,6 @@
 """A truth and a prediction of it, made by any program."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,12 +12,13 @@ from ..errors import UsageError
 from ..options import Reading
 from ..signals import Signal
 from . import loading
-from .align import Mismatch, align, comparing, other_shape
-from .fields import Field
+from .align import Mismatch, align, comparing, other_shape, out_of_step
+from .fields import Field, monotonic
 from .gather import default_fields, join, leader
 from .members import check_size
-from .naming import check_named
-from .opening import Contents, absolute, contents, cut
+from .opening import Contents, absolute, contents
+
+log = logging.getLogger(__name__)
 
 
 def read_pair(truth: Path, prediction: Path, reading: Reading) -> tuple[Signal, Tensor]:
@@ -30,15 +32,15 @@ def read_pair(truth: Path, prediction: Path, reading: Reading) -> tuple[Signal, 
     guessed = _only(absolute(prediction), replace(reading, fields=names))
     with comparing(known.path, guessed.path):
         fields = _described(fields, guessed)
-        check_named(leader(fields), known.path)
-        guesses = _counterparts(fields, known, guessed)
-        member = known.member(known.path.name, fields, reading)
         try:
-            arrays = [cut(guess, reading) for guess in _laid_out(guesses, fields)]
+            whole = _laid_out(_counterparts(fields, known, guessed), fields)
+            arrays = [known.cut(guess, reading) for guess in whole]
         except Mismatch:
             if not reading.select:
                 raise
-            arrays = _laid_out(guesses, member.arrays)
+            part = [known.cut(field, reading) for field in fields]
+            arrays = _laid_out(_counterparts(part, known, guessed), part)
+    member = known.member(known.path.name, fields, reading)
     check_size([member, replace(member, arrays=tuple(arrays))])
     return member.load(), torch.from_numpy(loading.read(arrays, member.log, strict=False))
 
@@ -102,11 +104,17 @@ def _laid_out(guesses: Sequence[Field], fields: Sequence[Field]) -> list[Field]:
     for guess, field in zip(guesses, fields, strict=True):
         once = field.steady and guess.steady and len(guess.space) == len(field.space)
         model = lead.take(0, slice(1)) if once else lead
-        guess = guess.take(0, slice(1)) if once else guess
+        guess = guess.take(0, slice(1)) if guess.steady else guess
         if guess.bare or (len(guess.time) < len(model.time) and model.bare):
             guess = _by_position(guess, model)
         else:
             guess = align(guess, model, trusting=True)
+            if guess.time.coords is not None and not monotonic(guess.time.coords):
+                raise Mismatch("their times, which in the prediction are not monotonic")
+            if field is lead and not once and out_of_step(guess.time, model.time):
+                log.warning(
+                    "%s has other times than the truth; frames pair up in order", guess.path
+                )
         guess = guess.arrange([None if once else 0, *range(1, len(lead.dims))], lead.dims)
         arrays.append(replace(guess, name=field.name))
     return arrays

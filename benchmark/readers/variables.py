@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from ..errors import UsageError
 from .memory import require
 
+UNNAMED = "values"  # the name of any array that has none, so that an ensemble's members match
+
 # Opens a file as a mapping from keys to arrays that can be sliced without being read whole.
 type Opener = Callable[[Path], AbstractContextManager[Any]]
 
@@ -28,10 +30,11 @@ class Variable:
     dims: tuple[str, ...]
     attrs: Mapping[str, str | NDArray[Any]] = field(default_factory=dict)
     inline: NDArray[Any] | None = None  # the values, where the header itself holds them
+    alias: str = ""  # a name to go by other than the key's
 
     @property
     def name(self) -> str:
-        return self.key.rpartition("/")[2]
+        return self.alias or self.key.rpartition("/")[2]
 
     @property
     def group(self) -> str:

@@ -32,10 +32,7 @@ def find_vectors(fields: Mapping[str, Field], given: Sequence[str] = ()) -> Vect
         if stem and axis in ("x", "y", "z", *(dim.name for dim in field.dims[1:])):
             vectors[stem][axis] = name
     vectors = {name: parts for name, parts in vectors.items() if len(parts) > 1}
-    if given:
-        velocity = _given(fields, given)
-    else:
-        velocity = vectors.get("velocity") or _usual(fields)
+    velocity = _given(fields, given) if given else (vectors.get("velocity") or _usual(fields))
     others = {name: parts for name, parts in vectors.items() if parts != velocity}
     return others | {"velocity": velocity} if velocity else others
 
