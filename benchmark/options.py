@@ -1,8 +1,10 @@
 """What a command chooses about its data. Plain values, so that no heavy import is needed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 type Scale = Literal["smoke", "small", "paper"]
 SCALES: tuple[Scale, ...] = ("smoke", "small", "paper")
@@ -29,3 +31,10 @@ class Options:
     data: str | None = None  # one of NAMED_DATA, or None for the scale's default or `paths`
     paths: tuple[Path, ...] = ()  # the user's files or folders, in the command's order
     reading: Reading = field(default_factory=Reading)
+
+    @classmethod
+    def of(cls, scale: Scale, data: Sequence[str | PathLike[str]], reading: Reading) -> Self:
+        """From `--data`: one of the named sets, or paths."""
+        if len(data) == 1 and data[0] in NAMED_DATA:
+            return cls(scale, str(data[0]), (), reading)
+        return cls(scale, None, tuple(Path(path).expanduser().absolute() for path in data), reading)

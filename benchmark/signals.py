@@ -136,12 +136,14 @@ class Source:
     """A signal that has not been read yet.
 
     `name` tells it from the task's other signals, in records and in the key of a shared prior.
-    A run is stale once one of `files` changes.
+    A run is stale once one of `files` changes. `prepare` does slow work that is needed only once,
+    such as a simulation: the harness calls those of all sources side by side, before any job.
     """
 
     name: str
     load: Callable[[], Signal]
     files: tuple[Path, ...] = ()
+    prepare: Callable[[], object] | None = None
 
 
 @kernel()

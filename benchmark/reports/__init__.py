@@ -1,0 +1,1 @@
+"""Tables and the leaderboard, made from records alone."""

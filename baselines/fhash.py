@@ -1,0 +1,36 @@
+"""F-Hash (Sun et al., 2025), which the transfer paper's tables call "Hash"."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from torch import nn
+
+from benchmark import Run
+from benchmark.interfaces import require_positive
+from benchmark.nn import NeuralField, Tables, finest_shape
+
+
+@dataclass(frozen=True)
+class FHash(NeuralField):
+    """Collision-free grids, each half as fine as the last; the finest fills the budget."""
+
+    version = 1
+    tuned_lr: ClassVar = {"*": 1e-2}
+
+    features: int = 2
+
+    __post_init__ = require_positive
+
+    def encoder(self, size: int, run: Run) -> nn.Module:
+        def pyramid(finest: Sequence[Any], levels: int) -> list[list[Any]]:
+            return [[np.maximum(np.ceil(n / 2**i), 2) for n in finest] for i in range(levels)]
+
+        # Halving ends at two nodes an axis. The count is set by the budget, not by `size`.
+        grid = run.domain.grid
+        single = finest_shape(grid, math.prod, self.capacity(run) / self.features)
+        levels = max(1, math.ceil(math.log2(max(single))))
+        finest = finest_shape(grid, lambda shape: sum(map(math.prod, pyramid(shape, levels))), size)
+        return Tables(np.array(pyramid(finest, levels), int).tolist(), self.features)

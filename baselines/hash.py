@@ -1,0 +1,31 @@
+"""The multiresolution hash encoding of Instant-NGP (Müller et al., 2022)."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from torch import nn
+
+from benchmark import Run
+from benchmark.interfaces import require_positive
+from benchmark.nn import NeuralField, Tables
+
+
+@dataclass(frozen=True)
+class Hash(NeuralField):
+    """Instant-NGP's hashed grids and a small ReLU decoder; the table size fills the budget."""
+
+    version = 1
+    tuned_lr: ClassVar = {"*": 1e-2}
+
+    levels: int = 12
+    features: int = 2
+    coarsest: int = 16  # the first level has this many times fewer nodes an axis than the signal
+
+    __post_init__ = require_positive
+
+    def encoder(self, size: int, run: Run) -> nn.Module:
+        finest = np.array([len(axis) for axis in run.domain.grid.dims])
+        levels = min(self.levels, self.hidden_width(run))
+        shapes = np.geomspace(finest, np.maximum(finest / self.coarsest, 2), levels)[::-1]
+        return Tables(shapes.round().astype(int).tolist(), self.features, most_rows=size)

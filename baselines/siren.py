@@ -1,0 +1,33 @@
+"""SIREN (Sitzmann et al., 2020), split for transfer as in Strainer (Vyas et al., 2024)."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from torch import nn
+
+from benchmark import Run
+from benchmark.interfaces import require_positive
+from benchmark.nn import MLP, NeuralField, Sines
+
+
+@dataclass(frozen=True)
+class Siren(NeuralField):
+    """Sine layers and a linear decoder; the width fills the budget."""
+
+    version = 1
+    tuned_lr: ClassVar = {"schwefel-*": 1e-3, "*": 1e-3}
+
+    layers: int = 5
+
+    __post_init__ = require_positive
+
+    def encoder(self, size: int, run: Run) -> nn.Module:
+        # The layers widen one at a time, so that the steps in size are fine.
+        widths = [1 + (size - 1 + i) // self.layers for i in range(self.layers)]
+        return Sines(run.domain.dims, *widths, omega0=run.recipe.omega0)
+
+    def decoder(self, size: int, features: int, run: Run) -> nn.Module:
+        decoder = MLP(features, len(run.domain.fields))
+        bound = (6 / features) ** 0.5 / run.recipe.omega0
+        decoder.matrices()[0][:-1].uniform_(-bound, bound)
+        return decoder

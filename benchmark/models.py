@@ -1,0 +1,72 @@
+"""Fitted models: their size, their files, and their values in physical units."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from . import tensorfiles
+from .domain import Domain
+from .grid import Axis, Grid
+from .interfaces import Model, State
+from .signals import SLAB, Signal
+
+
+def as_state(state: State) -> dict[str, Tensor]:
+    if not isinstance(state, Mapping):
+        raise TypeError(f"a state must map names to tensors, but is a {type(state).__name__}")
+    return {name: tensorfiles.as_tensor(values).detach() for name, values in state.items()}
+
+
+def state_bytes(state: Mapping[str, Tensor]) -> int:
+    return sum(tensor.numel() * tensor.itemsize for tensor in state.values())
+
+
+def save_model(path: Path, state: State, domain: Domain, settings: Mapping[str, Any]) -> None:
+    header = {field.name: getattr(domain, field.name) for field in fields(domain)}
+    header["grid"] = [(a.name, a.coords, a.periodic, a.span) for a in domain.grid.axes]
+    header["vectors"] = {name: dict(parts) for name, parts in domain.vectors.items()}
+    tensorfiles.save(path, {"state": dict(state), "domain": header, "settings": dict(settings)})
+
+
+def load_model(path: Path) -> tuple[dict[str, Tensor], Domain, dict[str, Any]]:
+    """The state, the header and the settings that `save_model` wrote."""
+    tree = tensorfiles.load(path)
+    axes = (Axis(name, coords.numpy(), *rest) for name, coords, *rest in tree["domain"]["grid"])
+    return tree["state"], Domain(**tree["domain"] | {"grid": Grid(tuple(axes))}), tree["settings"]
+
+
+@dataclass(frozen=True)
+class Reconstruction:
+    """A model's values in the units, precision and place of the truth."""
+
+    model: Model
+    domain: Domain
+    truth: Signal
+
+    @torch.no_grad()
+    def frames(self, frames: slice) -> Tensor:
+        grid = self.truth.grid[frames]
+        values = torch.empty_like(self.truth.values[frames])
+        for index in grid.slabs(4 * SLAB):
+            scaled = self._checked("sample", self.model.sample(grid[index]), values[index].shape)
+            values[index] = self.domain.unscale(scaled, values.dtype)
+        return values
+
+    @property
+    def has_query(self) -> bool:
+        return hasattr(self.model, "query")
+
+    def query(self, points: Tensor) -> Tensor:
+        scaled = self.model.query(points)  # type: ignore[attr-defined]
+        shape = (len(points), len(self.domain.fields))
+        return self.domain.unscale(self._checked("query", scaled, shape))
+
+    def _checked(self, call: str, values: Any, shape: tuple[int, ...]) -> Tensor:
+        tensor = tensorfiles.as_tensor(values)
+        if tensor.shape != shape:
+            raise ValueError(f"{call}() gave shape {tuple(tensor.shape)}, not {tuple(shape)}")
+        return tensor.to(self.truth.values.device)

@@ -1,0 +1,164 @@
+"""`NeuralField`: a whole method from an encoder and a decoder."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from ..errors import Unsupported
+from ..grid import Grid
+from ..runner.loop import Run
+from ..signals import Batch, Signal
+from .mlp import MLP, Sines, chained_l1_loss, l1_loss
+from .sizing import largest
+
+_CHUNK = 1 << 15  # points a pass when sampling
+
+
+class Network(nn.Module):
+    """One encoder and a decoder for each signal, whose outputs lie side by side."""
+
+    def __init__(self, encoder: nn.Module, decoders: Iterable[nn.Module]) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.decoders = nn.ModuleList(decoders)
+
+    def forward(self, points: Tensor) -> Tensor:
+        features = self.encoder(points)
+        return torch.cat([decoder(features) for decoder in self.decoders], dim=-1)
+
+    def l1_loss(self, batch: Batch) -> Tensor:
+        """The mean absolute error, through fused kernels where the layers are the toolkit's own."""
+        heads = [decoder for decoder in self.decoders if type(decoder) is MLP]
+        if len(heads) < len(self.decoders):
+            return l1_loss(self(batch.points), batch.values, batch.mask)
+        if type(self.encoder) is Sines and all(len(head.layers.widths) == 2 for head in heads):
+            return chained_l1_loss(self.encoder, heads, *batch)
+        features, count = self.encoder(batch.points), len(heads)
+        masks = [None] * count if batch.mask is None else batch.mask.chunk(count, dim=1)
+        parts = zip(heads, batch.values.chunk(count, dim=1), masks, strict=True)
+        losses = [head.l1_loss(features, values, mask) for head, values, mask in parts]
+        return losses[0] if count == 1 else torch.stack(losses).mean()
+
+
+@dataclass(frozen=True, kw_only=True)
+class NeuralField(ABC):
+    """Sizes a network to the budget, pretrains its encoder on related signals, and fits it.
+
+    A subclass gives `encoder`. `decoder`, `loss`, `optimizer` and `sample` are there to override.
+    """
+
+    storage: Literal["float32", "float16"] = "float32"
+
+    @abstractmethod
+    def encoder(self, size: int, run: Run) -> nn.Module:
+        """From points `(n, run.domain.dims)` in the unit cube to features. It is transferred.
+
+        `size` is any knob, from 1 up, that makes the network larger.
+        """
+
+    def decoder(self, size: int, features: int, run: Run) -> nn.Module:
+        """From features to the scaled fields. Each signal gets a new one."""
+        width = self.hidden_width(run)
+        return MLP(features, width, width, len(run.domain.fields))
+
+    def loss(self, network: Network, batch: Batch) -> Tensor:
+        return network.l1_loss(batch)
+
+    def optimizer(self, network: Network, run: Run) -> torch.optim.Optimizer:
+        # Instant-NGP's and K-Planes' epsilon: the default would drown a table's small gradients.
+        return torch.optim.Adam(network.parameters(), run.recipe.lr, eps=1e-15, fused=True)
+
+    def sample(self, network: Network, grid: Grid) -> Tensor:
+        """The network's values `(*grid.shape, fields)`."""
+        points = grid.points().to(next(network.parameters()).device)
+        return torch.cat([network(chunk) for chunk in points.split(_CHUNK)]).view(*grid.shape, -1)
+
+    def capacity(self, run: Run) -> int:
+        """How many parameters the budget holds."""
+        return run.budget // self._dtype.itemsize
+
+    def hidden_width(self, run: Run) -> int:
+        """64, halved until a decoder that wide leaves most of the budget to the encoder."""
+        return next((w for w in (64, 32, 16, 8, 4) if 5 * w * w <= self.capacity(run)), 2)
+
+    @property
+    def stock(self) -> bool:
+        """Whether it trains on the stock loop, which puts it in the closed division."""
+        loop = ("pretrain", "fit", "train", "optimizer")
+        return all(getattr(type(self), call) is getattr(NeuralField, call) for call in loop)
+
+    def network(self, run: Run, signals: int = 1) -> Network:
+        """A new network, as large as fits the budget with one decoder."""
+
+        def build(size: int, signals: int = 1) -> Network:
+            encoder = self.encoder(size, run)
+            with torch.no_grad():
+                features = encoder.eval()(torch.zeros(1, run.domain.dims)).shape[-1]
+            return Network(encoder, (self.decoder(size, features, run) for _ in range(signals)))
+
+        def cost(size: int) -> int:
+            return sum(tensor.nbytes for tensor in self._stored(build(size)).values())
+
+        if not (size := largest(cost, run.budget)):
+            raise Unsupported(f"its smallest network takes {cost(1)} bytes of the {run.budget}")
+        return build(size, signals).to(run.device).train()
+
+    def train(self, network: Network, signal: Signal, run: Run) -> None:
+        optimizer = self.optimizer(network, run)
+        for _ in run.steps(keep=(network, optimizer), preview=lambda: self._preview(network)):
+            optimizer.zero_grad()
+            self.loss(network, signal.batch(run.recipe.batch, run.generator)).backward()
+            optimizer.step()
+
+    def pretrain(self, related: Sequence[Signal], run: Run) -> Mapping[str, Tensor]:
+        network = self.network(run, len(related))
+        self.train(network, Signal.stack(related), run)
+        return network.encoder.state_dict()
+
+    def fit(self, observed: Signal, prior: Mapping[str, Tensor] | None, run: Run) -> "Fitted":
+        network = self.network(run)
+        if prior is not None:
+            network.encoder.load_state_dict(prior)
+        self.train(network, observed, run)
+        return Fitted(self, network.eval())
+
+    def load(self, state: Mapping[str, Tensor], run: Run) -> "Fitted":
+        network = self.network(run)
+        network.load_state_dict(state)
+        return Fitted(self, network.eval())
+
+    def _preview(self, network: Network) -> "Fitted":
+        """The model as it would be stored now."""
+        copy = deepcopy(network).eval()
+        if self.storage != "float32":
+            copy.load_state_dict(self._stored(network))
+        return Fitted(self, copy)
+
+    def _stored(self, network: Network) -> dict[str, Tensor]:
+        state = network.state_dict().items()
+        return {name: t.to(self._dtype) if t.is_floating_point() else t for name, t in state}
+
+    @property
+    def _dtype(self) -> torch.dtype:
+        return torch.float16 if self.storage == "float16" else torch.float32
+
+
+@dataclass(frozen=True)
+class Fitted:
+    method: NeuralField
+    network: Network
+
+    def sample(self, grid: Grid) -> Tensor:
+        return self.method.sample(self.network, grid)
+
+    def query(self, points: Tensor) -> Tensor:
+        values: Tensor = self.network(points)
+        return values
+
+    def state(self) -> dict[str, Tensor]:
+        return self.method._stored(self.network)

@@ -1,0 +1,271 @@
+"""A stack of dense layers, forward and backward, in tiles of points that stay in cache.
+
+Weights arrive as one flat array: for each layer a matrix `(inputs + 1, outputs)` whose last row
+is the bias. Here they are padded with zeros to whole vectors.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ...jit import kernel, prange
+from .simd import LANES, ROWS, WIDE, Floats, aligned_zeros, lanes, load, multiply_block, store
+
+LINEAR, RELU, SINE = range(3)
+
+_TILE = 64
+_ONE, _TWO, _THREE = (lanes(n * LANES) for n in (1, 2, 3))
+_FORWARD, _BACKWARD, _L1 = range(3)
+_NO_MASK = np.empty((0, 0), np.bool_)
+_NOTHING = np.empty((0, 0), np.float32)
+
+_PI = tuple(np.float32([3.140625, 9.67502593994140625e-4, 1.509957990978376432e-7]))  # their sum
+_SIN = tuple(np.float32((-1) ** n / math.factorial(2 * n + 1)) for n in range(5, -1, -1))
+_COS = tuple(np.float32((-1) ** n / math.factorial(2 * n)) for n in range(6, -1, -1))
+
+_inner = kernel(_nrt=False, fastmath={"contract"}, no_cpython_wrapper=True)
+
+
+class Layers(NamedTuple):
+    widths: tuple[int, ...]  # of the input, then of each layer
+    activations: tuple[int, ...]
+    omega: float
+
+
+class _Network(NamedTuple):
+    widths: NDArray[np.int64]
+    activations: NDArray[np.int64]
+    omega: np.float32
+    weights: Floats  # (layers, size, size): inputs and bias by outputs
+    transposed: Floats
+
+
+def forward(layers: Layers, weights: Floats, inputs: Floats) -> Floats:
+    outputs = np.empty((len(inputs), layers.widths[-1]), np.float32)
+    _launch(_FORWARD, layers, weights, inputs, outputs, _NO_MASK, _NOTHING)
+    return outputs
+
+
+def backward(
+    layers: Layers, weights: Floats, inputs: Floats, d_outputs: Floats, d_inputs: Floats | None
+) -> Floats:
+    """Returns the gradient of the weights, and fills `d_inputs` if it is given."""
+    return _launch(_BACKWARD, layers, weights, inputs, d_outputs, _NO_MASK, d_inputs)[1]
+
+
+def l1(
+    layers: Layers,
+    weights: Floats,
+    inputs: Floats,
+    targets: Floats,
+    mask: NDArray[np.bool_] | None,
+    d_inputs: Floats | None,
+) -> tuple[float, Floats]:
+    """The mean absolute error and its gradients, as `backward` gives them, in one pass."""
+    mask = _NO_MASK if mask is None else mask
+    return _launch(_L1, layers, weights, inputs, targets, mask, d_inputs)
+
+
+def _launch(
+    mode: int,
+    layers: Layers,
+    weights: Floats,
+    inputs: Floats,
+    outputs: Floats,
+    mask: NDArray[np.bool_],
+    d_inputs: Floats | None,
+) -> tuple[float, Floats]:
+    depth = len(layers.activations)
+    size = (max(layers.widths) // 16 + 1) * 16 | 16  # odd in cache lines, so rows do not collide
+    parts = max(1, min(torch.get_num_threads(), len(inputs) // _TILE))
+    matrices = aligned_zeros(2 + (mode != _FORWARD) * parts, depth, size, size)
+    tiles = aligned_zeros(parts, 2 * depth + 3, _TILE, size)
+    widths, activations = np.array(layers.widths), np.array(layers.activations)
+    network = _Network(widths, activations, np.float32(layers.omega), matrices[0], matrices[1])
+    _pack(network, weights)
+    losses, sums = np.zeros(parts), matrices[-parts:] if mode != _FORWARD else tiles
+    d_inputs = _NOTHING if d_inputs is None else d_inputs
+    _run(mode, network, inputs, outputs, mask, d_inputs, tiles, sums, losses)
+    d_weights = np.zeros_like(weights)
+    if mode != _FORWARD:
+        _unpack(widths, sums, d_weights)
+    return float(losses.sum()) / max(outputs.size, 1), d_weights
+
+
+@kernel()
+def _pack(network: _Network, flat: Floats) -> None:
+    at = 0
+    for layer in range(len(network.activations)):
+        for i in range(network.widths[layer] + 1):
+            for j in range(network.widths[layer + 1]):
+                network.weights[layer, i, j] = flat[at]
+                if i < network.widths[layer]:
+                    network.transposed[layer, j, i] = flat[at]
+                at += 1
+
+
+@kernel()
+def _unpack(widths: NDArray[np.int64], sums: Floats, flat: Floats) -> None:
+    for part in range(len(sums)):
+        at = 0
+        for layer in range(len(widths) - 1):
+            for i in range(widths[layer] + 1):
+                row = sums[part, layer, i if i < widths[layer] else sums.shape[2] - 1]
+                for j in range(widths[layer + 1]):
+                    flat[at] += row[j]
+                    at += 1
+
+
+@kernel(parallel=True)
+def _run(
+    mode: int,
+    network: _Network,
+    inputs: Floats,
+    outputs: Floats,
+    mask: NDArray[np.bool_],
+    d_inputs: Floats,
+    tiles: Floats,
+    sums: Floats,
+    losses: NDArray[np.float64],
+) -> None:
+    # Each thread has fixed points and its own sums, so the result does not depend on timing.
+    widths, activations, omega, weights, transposed = network
+    for part in prange(len(tiles)):
+        first, end = part * len(inputs) // len(tiles), (part + 1) * len(inputs) // len(tiles)
+        own = _Network(widths, activations, omega, weights, transposed)
+        losses[part] = _run_points(
+            mode, own, inputs, outputs, mask, d_inputs, tiles[part], sums[part], first, end
+        )
+
+
+@_inner
+def _run_points(
+    mode: int,
+    network: _Network,
+    inputs: Floats,
+    outputs: Floats,  # written going forward; else their gradient, or the targets of the loss
+    mask: NDArray[np.bool_],
+    d_inputs: Floats,
+    tiles: Floats,
+    sums: Floats,
+    first: int,
+    end: int,
+) -> float:
+    depth = len(network.activations)
+    values, slopes, deltas = tiles[: depth + 1], tiles[depth + 1 : -2], tiles[-2:]
+    result, delta = values[depth], deltas[depth % 2]
+    loss, share = 0.0, np.float32(1 / max(outputs.size, 1))
+    for start in range(first, end, _TILE):
+        count = min(_TILE, end - start)
+        _copy(inputs[start : start + count], values[0], count, inputs.shape[1])
+        _forward_tile(network, values, slopes)
+        given = outputs[start : start + count]
+        if mode == _FORWARD:
+            _copy(result, given, count, given.shape[1])
+            continue
+        if mode == _BACKWARD:
+            _copy(given, delta, count, given.shape[1])
+        else:
+            for i in range(count):
+                for j in range(given.shape[1]):
+                    valid = len(mask) == 0 or mask[start + i, j]
+                    error = result[i, j] - given[i, j] if valid else np.float32(0)
+                    delta[i, j] = (np.float32(error > 0) - np.float32(error < 0)) * share
+                    loss += abs(error)
+        for i in range(count, _TILE):
+            for j in range(given.shape[1]):
+                delta[i, j] = 0
+        _backward_tile(network, values, slopes, deltas, sums, len(d_inputs) > 0)
+        if len(d_inputs):
+            _copy(deltas[0], d_inputs[start : start + count], count, inputs.shape[1])
+    return loss
+
+
+@_inner
+def _forward_tile(network: _Network, values: Floats, slopes: Floats) -> None:
+    for layer, activation in enumerate(network.activations):
+        inputs, outputs = network.widths[layer], network.widths[layer + 1]
+        weights, out = network.weights[layer], values[layer + 1]
+        _multiply(out, values[layer], weights, weights[inputs], len(out), outputs, inputs)
+        flat = out.flat
+        if activation == RELU:
+            for i in range(out.size):
+                flat[i] = np.float32(0) if flat[i] < 0 else flat[i]
+        elif activation == SINE:
+            _sine(out, slopes[layer], network.omega)
+
+
+@_inner
+def _backward_tile(
+    network: _Network, values: Floats, slopes: Floats, deltas: Floats, sums: Floats, whole: bool
+) -> None:
+    for layer in range(len(network.activations) - 1, -1, -1):
+        inputs, outputs = network.widths[layer], network.widths[layer + 1]
+        delta, total = deltas[(layer + 1) % 2], sums[layer]
+        flat, value, slope = delta.flat, values[layer + 1].flat, slopes[layer].flat
+        if network.activations[layer] == RELU:
+            for i in range(delta.size):
+                flat[i] *= np.float32(value[i] > 0)
+        elif network.activations[layer] == SINE:
+            for i in range(delta.size):
+                flat[i] *= slope[i]
+        bias_row = len(total) - 1
+        for j in range(0, outputs, LANES):
+            bias = load(total, bias_row, j, _ONE)
+            for i in range(_TILE):
+                bias = bias + load(delta, i, j, _ONE)
+            store(total, bias_row, j, bias)
+        _multiply(total, values[layer].T, delta, total, inputs, outputs, len(delta))
+        if layer or whole:
+            back = network.transposed[layer]
+            _multiply(deltas[layer % 2], delta, back, back[outputs], len(delta), inputs, outputs)
+
+
+@_inner
+def _multiply(
+    out: Floats, left: Floats, right: Floats, start: Floats, rows: int, columns: int, depth: int
+) -> None:
+    """`out = start + left @ right`, in the widest blocks that the registers hold."""
+    column = 0
+    while column < columns:
+        vectors = -((column - columns) // LANES) if WIDE else 1
+        vectors = 2 if vectors == 4 else min(vectors, 3)
+        for row in range(0, rows, ROWS):
+            if WIDE and vectors == 3:
+                multiply_block(out, left, right, start, row, column, depth, _THREE)
+            elif WIDE and vectors == 2:
+                multiply_block(out, left, right, start, row, column, depth, _TWO)
+            else:
+                multiply_block(out, left, right, start, row, column, depth, _ONE)
+        column += vectors * LANES
+
+
+@_inner
+def _sine(values: Floats, slopes: Floats, omega: np.float32) -> None:
+    """`sin(omega x)` in place, and its derivative. With x = k pi + r, sin x = (-1)^k sin r."""
+    value, slope = values.flat, slopes.flat
+    for i in range(values.size):
+        angle = omega * value[i]
+        turns = np.rint(angle * np.float32(1 / math.pi))
+        rest = angle - turns * _PI[0] - turns * _PI[1] - turns * _PI[2]
+        half = turns * np.float32(0.5)
+        sign = np.float32(1) if half == np.rint(half) else np.float32(-1)
+        sine, cosine, square = _SIN[0], _COS[0], rest * rest
+        for n in range(1, len(_SIN)):
+            sine = sine * square + _SIN[n]
+        for n in range(1, len(_COS)):
+            cosine = cosine * square + _COS[n]
+        value[i], slope[i] = sign * rest * sine, sign * omega * cosine
+
+
+@_inner
+def _copy(source: Floats, target: Floats, rows: int, columns: int) -> None:
+    whole = columns - columns % LANES
+    for i in range(rows):
+        for j in range(0, whole, LANES):
+            store(target, i, j, load(source, i, j, _ONE))
+        for j in range(whole, columns):
+            target[i, j] = source[i, j]

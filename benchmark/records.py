@@ -1,0 +1,151 @@
+"""Records: one small JSON file for each job."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, NoReturn, get_args
+
+from .errors import UsageError
+from .storage import replacing
+
+FORMAT = 1
+
+type Status = Literal["ok", "unsupported", "diverged", "over-budget", "failed"]
+FAILURES = ("diverged", "over-budget", "failed")
+
+
+@dataclass
+class Row:
+    """A job as the tables show it. What does not apply, or was never reached, is None."""
+
+    task: str
+    scale: str
+    data: str
+    case: str
+    method: str
+    variant: str
+    init: str
+    seed: int
+    device: str
+    backend: str
+    status: str = "failed"
+    psnr: float | None = None
+    psnr_early: float | None = None
+    ssim: float | None = None
+    rmse: float | None = None
+    max_error: float | None = None
+    gradient_rmse: float | None = None
+    vorticity_rmse: float | None = None
+    exact_gradient_rmse: float | None = None
+    psnr_fluid: float | None = None
+    psnr_seen: float | None = None
+    psnr_between: float | None = None
+    bytes: int | None = None
+    ratio: float | None = None
+    target_ratio: float | None = None
+    steps: int | None = None
+    batch: int | None = None
+    steps_to_psnr: int | None = None
+    steps_to_ssim: int | None = None
+    seconds_to_psnr: float | None = None
+    pretrain_seconds: float | None = None
+    fit_seconds: float | None = None
+    inference_seconds: float | None = None
+    peak_memory: int | None = None
+    message: str | None = None  # why the status is not "ok"
+
+
+ROW_TYPES = {column.name: get_args(column.type) or (column.type,) for column in fields(Row)}
+
+
+class Code(NamedTuple):
+    """Which task or method made a record."""
+
+    origin: str  # module:Class
+    version: int
+
+
+@dataclass
+class Record:
+    identity: str  # of all that the command chose, and the hardware; a rerun replaces the record
+    stamp: str  # of the code and data files; the record is fresh while it holds
+    row: Row
+    task: Code
+    method: Code
+    dataset: str  # equal for records of the same data, read the same way
+    cases: list[str]  # all of the task's, so that a board can tell what is missing
+    rank_by: str
+    division: str
+    overrides: dict[str, Any]  # changes to the task's protocol
+    settings: dict[str, Any]
+    recipe: dict[str, Any]
+    thresholds: dict[str, float | None]
+    backend: str  # as asked for; the row has the one that ran
+    hardware: str
+    threads: int
+    versions: dict[str, str]
+    source: str
+    related: list[str]
+    sha256: str | None = None
+    compile_seconds: float | None = None
+    notes: list[str] = field(default_factory=list)
+    scores: dict[str, Any] = field(default_factory=dict)
+    curve: dict[str, list[float]] = field(default_factory=dict)
+
+    @property
+    def path(self) -> Path:
+        """Its place in a results folder."""
+        row = self.row
+        parts = (row.task, row.scale, f"{row.method}-{row.case}-{row.init}")
+        *folders, name = ("".join(c if c.isalnum() else "-" for c in p)[:60] for p in parts)
+        return Path(*folders, f"{name}-{self.identity}.json")
+
+    def is_fresh(self, stamp: str) -> bool:
+        return self.stamp == stamp and self.row.status != "failed"
+
+    def save(self, folder: Path) -> None:
+        content = {"format": FORMAT} | asdict(self)
+        content |= {"task": self.task._asdict(), "method": self.method._asdict()}
+        lines = (f'"{key}": {json.dumps(item, allow_nan=False)}' for key, item in content.items())
+        with replacing(folder / self.path) as scratch:
+            scratch.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
+
+
+def read_record(path: Path) -> Record:
+    """Raises OSError or ValueError if the file is not a sound record."""
+    content = json.loads(path.read_bytes(), parse_constant=_refuse)
+    try:
+        if (version := content.pop("format")) != FORMAT:
+            raise ValueError(f"format {version} needs a newer fieldbench")
+        parts = {"row": Row(**content["row"])} | {k: Code(**content[k]) for k in ("task", "method")}
+        record = Record(**content | parts)
+    except (AttributeError, KeyError, TypeError) as error:
+        raise ValueError(f"not a record: {error}") from None
+    for name, value in vars(record.row).items():
+        kinds = ROW_TYPES[name]
+        if not (type(value) in kinds or (type(value) is int and float in kinds)):
+            raise ValueError(f"{name} is {value!r}")
+        if type(value) is float and not math.isfinite(value):
+            raise ValueError(f"{name} is {value!r}")
+    return record
+
+
+def fresh_record(path: Path, stamp: str) -> Record | None:
+    try:
+        record = read_record(path)
+    except (OSError, ValueError):
+        return None
+    return record if record.is_fresh(stamp) else None
+
+
+def record_files(folders: Iterable[Path]) -> Iterator[Path]:
+    for folder in folders:
+        if not folder.is_dir():
+            raise UsageError(f"{folder} is not a folder of results")
+        yield from sorted(folder.rglob("*.json"))
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"it holds {constant}")

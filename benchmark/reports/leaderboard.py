@@ -1,0 +1,67 @@
+"""The leaderboard as text. The same records give the same bytes."""
+
+from collections.abc import Iterable
+from itertools import count
+
+from ..records import Record
+from .standings import Board, boards
+from .tables import Cells, escape, render, without_empty
+
+_FIGURES = (
+    *("psnr", "ssim", "gradient_rmse", "vorticity_rmse", "exact_gradient_rmse", "ratio"),
+    *("steps_to_psnr", "steps_to_ssim", "seconds_to_psnr", "pretrain_seconds", "fit_seconds"),
+)
+_DATA = {"builtin": "built-in data", "dev": "built-in tuning data", "published": "published data"}
+_PREFACE = """\
+# Leaderboard
+
+Written by `fieldbench leaderboard` from the records. Figures are means over cases and seeds.
+Built-in data stands in for a published set and is not that set. Steps compare only within the
+closed division: neural fields on the stock loop, with the task's steps and batch.
+"""
+
+
+def leaderboard_page(records: Iterable[Record]) -> str:
+    return f"{_PREFACE}\n{board_tables(records, 'markdown')}"
+
+
+def board_tables(records: Iterable[Record], style: str) -> str:
+    mark = {"table": "", "markdown": "## ", "latex": "% "}[style]
+    sections = []
+    for board in boards(records):
+        title, terms = (escape(text, style) for text in _heading(board.first))
+        heading = f"{mark}{title}\n" + (
+            f"\n{terms}\n\n" if style == "markdown" else f"{mark}{terms}\n"
+        )
+        sections.append(heading + render(_rows(board), style))
+    return "\n".join(sections)
+
+
+def _heading(record: Record) -> tuple[str, str]:
+    row = record.row
+    changes = "".join(f", {name} {value}" for name, value in sorted(record.overrides.items()))
+    data = _DATA.get(row.data, f"{row.data} ({record.dataset[:6]})")
+    limits = [f"{k.upper()} {v:g}" for k, v in record.thresholds.items() if v is not None]
+    terms = f"Ranked by {record.rank_by}. Thresholds: {', '.join(limits) or 'none'}."
+    hardware = f"Seconds on {record.hardware}, {record.threads} threads."
+    return f"{row.task}: {row.scale}, {data}{changes}", f"{terms} {hardware}"
+
+
+def _rows(board: Board) -> list[Cells]:
+    ranks, rows = count(1), []
+    names = [
+        name
+        for name, _ in {(s.records[0].row.method, s.records[0].method) for s in board.standings}
+    ]
+    for standing in board.standings:
+        record, row = standing.records[0], standing.records[0].row
+        labels = {
+            "rank": None if standing.unranked else next(ranks),
+            "method": record.method.origin if names.count(row.method) > 1 else row.method,
+            "variant": row.variant,
+            "init": row.init,
+            "division": record.division,
+        }
+        figures = {key: standing.mean(key) for key in _FIGURES}
+        rows.append(labels | figures | {"backend": row.backend, "note": standing.unranked or ""})
+    return without_empty(rows)

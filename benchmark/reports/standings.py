@@ -1,0 +1,103 @@
+"""Ranks records. Only like is compared with like, and only whole entries are ranked."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+from ..records import Record, read_record, record_files
+from ..registry import KINDS, entries
+
+log = logging.getLogger("fieldbench")
+
+_HIGHER_IS_BETTER = ("psnr", "ssim")
+
+
+@dataclass(frozen=True)
+class Standing:
+    """An entry on one board: a method with an init, over all cases and seeds."""
+
+    records: Sequence[Record]
+
+    def mean(self, key: str) -> float | None:
+        """Over seeds, then cases. None unless every case has a value: nothing is skipped."""
+        cases = _grouped(self.records, lambda record: record.row.case)
+        values = [[getattr(record.row, key) for record in records] for records in cases]
+        if self.shortfall or any(None in seeds for seeds in values):
+            return None
+        return fmean(map(fmean, values))
+
+    @property
+    def shortfall(self) -> str | None:
+        """Why it has no means."""
+        if statuses := sorted({record.row.status for record in self.records} - {"ok"}):
+            return ", ".join(statuses)
+        run, cases = {record.row.case for record in self.records}, self.records[0].cases
+        return None if run >= set(cases) else f"{len(run)} of {len(cases)} cases"
+
+    @property
+    def unranked(self) -> str | None:
+        """Why it has no rank."""
+        key = self.records[0].rank_by
+        if self.shortfall or self.mean(key) is None:
+            return self.shortfall or ("threshold not reached" if "_to_" in key else f"no {key}")
+        return "variant" if self.records[0].row.variant else None
+
+
+@dataclass(frozen=True)
+class Board:
+    """One task at one scale, on one set of data, under one protocol and on one hardware."""
+
+    first: Record
+    standings: Sequence[Standing]  # the ranked ones first, best first
+
+
+def boards(records: Iterable[Record]) -> list[Board]:
+    def terms(record: Record) -> Hashable:
+        row, protocol = record.row, str(sorted(record.overrides.items()))
+        data = row.data, record.dataset, record.task.origin
+        return row.task, row.scale, *data, protocol, record.hardware, record.threads
+
+    def entry(record: Record) -> Hashable:
+        row = record.row
+        return row.method, record.method.origin, row.variant, row.init, record.backend
+
+    return [
+        Board(group[0], sorted(map(Standing, _grouped(group, entry)), key=_order))
+        for group in _grouped(records, terms)
+    ]
+
+
+def current_records(folders: Iterable[Path]) -> list[Record]:
+    """The sound records whose versions are current. A later folder's rerun replaces an earlier."""
+    found = {}
+    for path in record_files(folders):
+        try:
+            record = read_record(path)
+        except (OSError, ValueError) as error:
+            log.warning("leaving out the damaged record %s: %s", path, error)
+        else:
+            found[record.identity, record.task, record.method] = record
+    codes = sorted({code for record in found.values() for code in (record.task, record.method)})
+    current = dict(codes)  # what is not installed is at the latest version that has a record
+    for entry in (entry for kind in KINDS for entry in entries(kind) if entry.origin in current):
+        current[entry.origin] = entry.version or current[entry.origin]
+    return [r for r in found.values() if all(current[o] == v for o, v in (r.task, r.method))]
+
+
+def _order(standing: Standing) -> tuple[bool, bool, float]:
+    key = standing.records[0].rank_by
+    value = standing.mean(key)
+    sign = -1 if key.startswith(_HIGHER_IS_BETTER) else 1
+    if value is None:
+        return True, True, -(standing.mean("psnr") or 0)
+    return bool(standing.unranked), False, sign * value
+
+
+def _grouped(records: Iterable[Record], key: Callable[[Record], Hashable]) -> list[list[Record]]:
+    groups = defaultdict(list)
+    for record in records:
+        groups[key(record)].append(record)
+    return [groups[name] for name in sorted(groups)]  # type: ignore[type-var]

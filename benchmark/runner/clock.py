@@ -1,0 +1,51 @@
+"""The seconds that a method is charged."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import perf_counter
+
+import torch
+from numba.core import event
+
+
+class Clock:
+    """Runs only inside `running`, and there not while `paused` or while Numba compiles."""
+
+    def __init__(self, device: torch.device) -> None:
+        self.compile_seconds = 0.0
+        self._device = device
+        self._total = 0.0
+        self._since: float | None = None
+        self._compiling = event.TimingListener()
+
+    @property
+    def seconds(self) -> float:
+        return self._total + (0 if self._since is None else self._now() - self._since)
+
+    @seconds.setter
+    def seconds(self, value: float) -> None:
+        self._total += value - self.seconds
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with event.install_listener("numba:compiler_lock", self._compiling):
+            self._since = self._now()
+            try:
+                yield
+            finally:
+                self._total, self._since = self.seconds, None
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        was_running = self._since is not None
+        self._total, self._since = self.seconds, None
+        try:
+            yield
+        finally:
+            self._since = self._now() if was_running else None
+
+    def _now(self) -> float:
+        if self._device.type == "cuda":
+            torch.cuda.synchronize(self._device)
+        self.compile_seconds = self._compiling.duration if self._compiling.done else 0.0
+        return perf_counter() - self.compile_seconds

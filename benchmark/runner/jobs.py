@@ -1,0 +1,97 @@
+"""The units of work that a worker is sent."""
+
+import random
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..domain import Domain
+from ..errors import UsageError
+from ..grid import Factors
+from ..interfaces import Method, Recipe
+from ..signals import Signal, Source
+from .loop import Loop, Run
+
+type Report = Callable[[int, int], None]  # is told the work done and its total
+
+
+class BadData(UsageError):
+    """A source cannot be read. This ends the command, where a method's error ends one job."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a fit and its pretraining have in common."""
+
+    method: Method
+    recipe: Recipe
+    ratio: float | None
+    scaling: Source | None
+    seed: int
+    device: str
+    backend: str
+    force: bool
+
+    def new_method(self) -> Any:
+        """A copy that remembers nothing of any earlier call."""
+        return deepcopy(self.method)
+
+    def bounds(self) -> tuple[Tensor, Tensor] | None:
+        return self.scaling and read(self.scaling).bounds
+
+    def budget(self, signal: Signal, factors: Factors | None) -> int:
+        """Bytes for a model of this signal. With no ratio, a guide: the bytes of its subsample."""
+        if self.ratio is None:
+            return 4 * (signal.coarsen(factors) if factors else signal).values.numel()
+        return int(4 * signal.values.numel() / self.ratio)
+
+    def start(
+        self, domain: Domain, budget: int, factors: Factors | None, loop: Loop, stream: int = 0
+    ) -> Run:
+        """Seeds every generator and makes a `Run`. Each stream has its own random numbers."""
+        weights, batches = map(int, np.random.SeedSequence([self.seed, stream]).generate_state(2))
+        for seed in (torch.manual_seed, np.random.seed, random.seed):
+            seed(weights)
+        device = torch.device(self.device)
+        generator = torch.Generator(device).manual_seed(batches)
+        return Run(domain, self.recipe, budget, device, generator, factors, loop)
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """Does the sources' one-time work, side by side."""
+
+    sources: Sequence[Source]
+
+    def __call__(self, report: Report) -> None:
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            work = [pool.submit(_blaming_data, s.prepare) for s in self.sources if s.prepare]
+            for done, piece in enumerate(work):
+                report(done, len(work))
+                piece.result()
+
+
+def read(source: Source) -> Signal:
+    return _blaming_data(source.load)
+
+
+def _blaming_data[T](call: Callable[[], T]) -> T:
+    try:
+        return call()
+    except UsageError as error:
+        raise BadData(str(error)) from None
+
+
+def fingerprint(signals: Sequence[Signal]) -> list[str]:
+    return [signal.sha256() for signal in signals]
+
+
+def require_unchanged(signals: Sequence[Signal], before: list[str]) -> None:
+    if fingerprint(signals) != before:
+        raise RuntimeError("the method changed the signal that it was given; work on a copy")

@@ -1,0 +1,77 @@
+"""The device that jobs run on, as a record names it."""
+
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from threading import Event, Thread
+from typing import Self
+
+import psutil
+import torch
+
+from ..errors import UsageError
+
+
+@dataclass(frozen=True)
+class Machine:
+    device: str
+    hardware: str
+    threads: int
+
+    @classmethod
+    def find(cls, device: str | None) -> Self:
+        """The machine for `--device`; by default CUDA, if present."""
+        name = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        kind, _, index = name.partition(":")
+        if name == "cpu":
+            return cls(name, _processor(), torch.get_num_threads())
+        if kind != "cuda" or not (name == kind or index.isdecimal()):
+            raise UsageError(f"unknown device {name!r}. Choose from: cpu, cuda, cuda:N")
+        if int(index or 0) >= (count := torch.cuda.device_count()):
+            raise UsageError(f"cannot use {name}: PyTorch finds {count or 'no'} CUDA devices")
+        return cls(name, torch.cuda.get_device_name(name), torch.get_num_threads())
+
+
+def library_versions() -> dict[str, str]:
+    libraries = ("fieldbench", "torch", "numpy", "numba")
+    return {"python": platform.python_version()} | {name: version(name) for name in libraries}
+
+
+def _processor() -> str:
+    info = Path("/proc/cpuinfo")  # on Linux, `platform.processor` names only the architecture
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, platform.processor() or platform.machine())
+
+
+@dataclass
+class Peak:
+    bytes: int = 0
+
+
+@contextmanager
+def peak_memory(device: torch.device) -> Iterator[Peak]:
+    """The most that is allocated on a GPU, or else the most that the process is seen to hold."""
+    peak = Peak()
+    if device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats(device)
+        yield peak
+        peak.bytes = torch.cuda.max_memory_allocated(device)
+        return
+    process, done = psutil.Process(), Event()
+
+    def watch() -> None:  # the system's own high-water mark would span all of a worker's jobs
+        while True:
+            peak.bytes = max(peak.bytes, process.memory_info().rss)
+            if done.wait(0.02):
+                return
+
+    (watcher := Thread(target=watch, daemon=True)).start()
+    try:
+        yield peak
+    finally:
+        done.set()
+        watcher.join()

@@ -1,0 +1,68 @@
+"""The job that makes a prior. It is given the related signals, and nothing of the truth."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from filelock import FileLock
+from torch import Tensor
+
+from .. import tensorfiles
+from ..backend import using_backend
+from ..domain import Domain
+from ..errors import Diverged
+from ..interfaces import Pretraining
+from ..models import as_state
+from ..storage import cache_folder
+from .checkpoints import Checkpoints
+from .clock import Clock
+from .jobs import Report, Terms, fingerprint, read, require_unchanged
+from .loop import Loop
+
+
+class Prior(NamedTuple):
+    state: dict[str, Tensor]
+    seconds: float
+
+
+@dataclass(frozen=True)
+class PretrainJob:
+    identity: str
+    stamp: str
+    terms: Terms
+    pretraining: Pretraining
+
+    def __call__(self, report: Report) -> None:
+        self.prior(report, again=self.terms.force)
+
+    def prior(self, report: Report, again: bool = False) -> Prior:
+        """The prior from the cache, made first if need be."""
+        path = cache_folder("priors") / f"{self.identity}.safetensors"
+        checkpoints = Checkpoints(self.identity, self.stamp)
+        with FileLock(cache_folder("locks") / self.identity):
+            if again:
+                checkpoints.discard()
+            elif cached := tensorfiles.load_stamped(path, self.stamp):
+                return Prior(cached["state"], cached["seconds"])
+            prior = self._train(Loop(Clock(torch.device(self.terms.device)), report, checkpoints))
+            tensorfiles.save(path, {"stamp": self.stamp, **prior._asdict()})
+            checkpoints.discard()
+            return prior
+
+    def _train(self, loop: Loop) -> Prior:
+        terms, factors = self.terms, self.pretraining.factors
+        bounds, device = terms.bounds(), torch.device(terms.device)
+        related, domains = [], []
+        for source in self.pretraining.related:  # only scaled copies are held
+            domains.append(Domain.of(signal := read(source), bounds))
+            related.append(domains[-1].scale(signal).to(device))
+            del signal, domains[1:]
+        # Another stream than the fit's, whose fresh decoder must not be one that was trained here.
+        run = terms.start(domains[0], terms.budget(related[0], factors), factors, loop, stream=1)
+        method, before = terms.new_method(), fingerprint(related)
+        with using_backend(terms.backend), loop.clock.running():
+            state = as_state(method.pretrain(tuple(related), run))
+        require_unchanged(related, before)
+        if not all(tensor.isfinite().all() for tensor in state.values()):
+            raise Diverged("the prior holds NaN or infinity")
+        return Prior(state, loop.clock.seconds)

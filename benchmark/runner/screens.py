@@ -1,0 +1,84 @@
+"""Cheap estimates of quality from a fixed subsample, to spare most checks the whole signal."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from .. import metrics
+from ..errors import Diverged
+from ..models import Reconstruction
+from ..signals import Signal
+
+_DOUBT = 3.5  # standard errors by which an estimate must miss a threshold to rule it out
+_POINTS = 1 << 13
+_WINDOW_POINTS = (1 << 13, 1 << 16)  # a first look, then a closer one
+_FEWEST = 16  # valid samples of a field that say anything
+
+
+class _Sample:
+    """Fixed nodes of the truth, with the fields that vary mapped to [0, 1]."""
+
+    def __init__(self, truth: Signal, nodes: Tensor) -> None:
+        low, high = truth.bounds
+        self._live = low < high
+        self._low, self._range = low[self._live], (high - low)[self._live]
+        self._points, values, mask = truth.at(nodes.flatten().to(truth.values.device))
+        self._shape = (*nodes.shape, -1)
+        self.truth = self._normalise(values)
+        everywhere = torch.ones_like(self.truth, dtype=torch.bool)
+        self.valid = everywhere if mask is None else mask[:, self._live].view(self._shape)
+
+    @torch.no_grad()
+    def predict(self, fitted: Reconstruction) -> Tensor:
+        values = self._normalise(fitted.query(self._points.clone())).where(self.valid, self.truth)
+        if not values.isfinite().all():
+            raise Diverged("the model gives NaN or infinity")
+        return values
+
+    def _normalise(self, values: Tensor) -> Tensor:
+        return ((values[:, self._live] - self._low) / self._range).view(self._shape)
+
+
+def _mean_and_doubt(scores: Tensor, valid: Tensor) -> tuple[float, float]:
+    """Of `(samples, fields)`: the mean over fields of their means, and how far off it may be."""
+    counts = valid.sum(0)
+    shares = scores.where(valid, 0) * (len(scores) / counts.clamp(min=1))
+    samples = shares.mean(1)
+    error = float(samples.std()) / math.sqrt(len(samples))
+    return float(samples.mean()), _DOUBT * error if counts.min() >= _FEWEST else math.inf
+
+
+class ErrorScreen:
+    def __init__(self, truth: Signal) -> None:
+        generator = torch.Generator().manual_seed(0)
+        self._sample = _Sample(
+            truth, torch.randint(truth.grid.size, (_POINTS,), generator=generator)
+        )
+
+    def estimate(self, fitted: Reconstruction) -> tuple[float, float]:
+        """The squared error relative to the range, and the least that it plausibly is."""
+        squares = (self._sample.predict(fitted) - self._sample.truth).square()
+        error, doubt = _mean_and_doubt(squares, self._sample.valid)
+        return error, max(error - doubt, 0.0)
+
+
+class SsimScreen:
+    def __init__(self, truth: Signal) -> None:
+        generator = torch.Generator().manual_seed(0)
+        window = (1, *metrics.ssim_window(truth.grid))
+        self._samples = []
+        for points in _WINDOW_POINTS:
+            count = max(points // math.prod(window), 2 * _FEWEST)
+            nodes = torch.zeros((count, 1), dtype=torch.int64)
+            for length, width in zip(truth.grid.shape, window, strict=True):
+                first = torch.randint(length - width + 1, (count, 1, 1), generator=generator)
+                nodes = (nodes[..., None] * length + first + torch.arange(width)).flatten(1)
+            self._samples.append(_Sample(truth, nodes))
+
+    def might_reach(self, threshold: float, fitted: Reconstruction) -> bool:
+        for sample in self._samples:
+            scores = metrics.window_ssim(sample.truth.mT, sample.predict(fitted).mT)
+            if sum(_mean_and_doubt(scores, sample.valid.all(1))) < threshold:
+                return False
+        return True

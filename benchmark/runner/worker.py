@@ -1,0 +1,75 @@
+"""A long-lived process that runs jobs, so that a crash costs one job.
+
+It is a plain child process on pipes: `multiprocessing` would run a user's script again in it.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+
+class Failure(NamedTuple):
+    """How a job ended, if not well."""
+
+    status: str  # a record's status, or "bad-data"
+    message: str
+    trace: str = ""
+
+
+class Worker:
+    """Starts at once, so that it imports torch while the command is being planned."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = _start()
+
+    def call(self, job: Callable[..., Any], report: Callable[[int, int], None]) -> Any:
+        """What the job returns, or a `Failure`."""
+        try:
+            payload = cloudpickle.dumps(job)
+        except Exception as error:
+            return Failure("failed", f"the job cannot be sent to a worker: {error}")
+        process = self._process = self._process or _start()
+        assert process.stdin
+        assert process.stdout
+        try:
+            pickle.dump((sys.path, payload), process.stdin)
+            process.stdin.flush()
+            while (message := pickle.load(process.stdout))[0] == "progress":
+                report(*message[1:])
+            result = message[1]
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            result = Failure("failed", f"the worker process {_cause_of_death(process.wait())}")
+        if isinstance(result, Failure) and result.status == "failed":
+            self.close()  # the method may have left it in any state
+        return result
+
+    def close(self) -> None:
+        if process := self._process:
+            self._process = None
+            with suppress(BrokenPipeError), process:
+                process.kill()
+
+
+def _start() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        # Numba holds a semaphore, which Python frees after a kill but would warn of.
+        [sys.executable, "-P", "-Wignore:resource_tracker", "-m", f"{__package__}.serve"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        start_new_session=True,  # Ctrl-C is for the command alone
+    )
+
+
+def _cause_of_death(code: int) -> str:
+    if code >= 0:
+        return f"exited with status {code}"
+    name = signal.Signals(-code).name
+    return f"was killed by {name}" + (", perhaps for lack of memory" if name == "SIGKILL" else "")
