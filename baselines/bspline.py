@@ -30,7 +30,7 @@ class Basis:
         self.knots = torch.from_numpy(np.pad(inner, self.degree + 1, constant_values=(0, 1)))
 
     def at(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """Indices and values `(n, degree + 1)` of the splines that are not 0, by Cox and de Boor."""
+        """Indices and values `(n, degree + 1)` of the nonzero splines, by Cox and de Boor."""
         knots, x = self.knots.to(x.device), x.double()[:, None].contiguous()
         span = (torch.searchsorted(knots, x, right=True) - 1).clamp(self.degree, self.count - 1)
         values = torch.ones_like(x)
@@ -82,7 +82,7 @@ class Spline:
 def fit_spline(
     signal: Signal, domain: Grid, counts: Sequence[int], degree: int
 ) -> tuple[Spline, float]:
-    """The least-squares spline over the valid points, and its squared error less the signal's own."""
+    """The least-squares spline over valid points, and its squared error less that of zero."""
     pairs = zip(_bases(domain, counts, degree), signal.grid.dims, strict=True)
     matrices = [basis.matrix(axis) for basis, axis in pairs]
     evaluate = partial(_along_axes, [matrix.dot for matrix in matrices])

@@ -21,8 +21,10 @@ class FHash(NeuralField):
     tuned_lr: ClassVar = {"*": 1e-2}
 
     features: int = 2
+    frames: int | None = None  # nodes in time; by default in proportion to those in space
 
-    __post_init__ = require_positive
+    def __post_init__(self) -> None:
+        require_positive(self)
 
     def encoder(self, size: int, run: Run) -> nn.Module:
         def pyramid(finest: Sequence[Any], levels: int) -> list[list[Any]]:
@@ -30,7 +32,9 @@ class FHash(NeuralField):
 
         # Halving ends at two nodes an axis. The count is set by the budget, not by `size`.
         grid = run.domain.grid
-        single = finest_shape(grid, math.prod, self.capacity(run) / self.features)
+        single = finest_shape(grid, math.prod, self.capacity(run) / self.features, self.frames)
         levels = max(1, math.ceil(math.log2(max(single))))
-        finest = finest_shape(grid, lambda shape: sum(map(math.prod, pyramid(shape, levels))), size)
+        finest = finest_shape(
+            grid, lambda shape: sum(map(math.prod, pyramid(shape, levels))), size, self.frames
+        )
         return Tables(np.array(pyramid(finest, levels), int).tolist(), self.features)

@@ -22,7 +22,8 @@ class Hash(NeuralField):
     features: int = 2
     coarsest: int = 16  # the first level has this many times fewer nodes an axis than the signal
 
-    __post_init__ = require_positive
+    def __post_init__(self) -> None:
+        require_positive(self)
 
     def encoder(self, size: int, run: Run) -> nn.Module:
         finest = np.array([len(axis) for axis in run.domain.grid.dims])

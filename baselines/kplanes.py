@@ -19,12 +19,14 @@ class KPlanes(NeuralField):
     """A plane for each pair of axes, multiplied within a scale; the resolution fills the budget."""
 
     version = 1
-    tuned_lr: ClassVar = {"*": 1e-2}
+    tuned_lr: ClassVar = {"schwefel-*": 3e-3, "*": 1e-2}
 
     scales: int = 3
     features: int = 16  # narrowed with the decoder where the budget is small
+    frames: int | None = None  # nodes in time; by default in proportion to those in space
 
-    __post_init__ = require_positive
+    def __post_init__(self) -> None:
+        require_positive(self)
 
     def encoder(self, size: int, run: Run) -> nn.Module:
         grid = run.domain.grid
@@ -42,7 +44,7 @@ class KPlanes(NeuralField):
                 for pair in pairs
             ]
 
-        finest = finest_shape(grid, lambda shape: sum(map(math.prod, planes(shape))), size)
+        finest = finest_shape(grid, lambda s: sum(map(math.prod, planes(s))), size, self.frames)
         features = max(1, self.features * self.hidden_width(run) // 64)
         tables = Tables(np.array(planes(finest), int).tolist(), features, per_group=len(pairs))
         for table, pair in zip(tables.tables(), pairs * self.scales, strict=True):

@@ -15,11 +15,12 @@ class Siren(NeuralField):
     """Sine layers and a linear decoder; the width fills the budget."""
 
     version = 1
-    tuned_lr: ClassVar = {"schwefel-*": 1e-3, "*": 1e-3}
+    tuned_lr: ClassVar = {"schwefel-*": 3e-4, "*": 1e-4}
 
     layers: int = 5
 
-    __post_init__ = require_positive
+    def __post_init__(self) -> None:
+        require_positive(self)
 
     def encoder(self, size: int, run: Run) -> nn.Module:
         # The layers widen one at a time, so that the steps in size are fine.

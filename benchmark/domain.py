@@ -1,4 +1,4 @@
-"""The header of a model: what is known of a signal without its values. It is not counted as size."""
+"""A model's header: what is known of a signal without its values. It is not counted as size."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from .signals import SLAB, Signal
 
 @dataclass(frozen=True, eq=False)
 class Domain:
-    """The grid, fields and mask of the signal to be reconstructed, and the scaling of its values."""
+    """The grid, fields and mask of the signal to reconstruct, and the scaling of its values."""
 
     grid: Grid
     fields: tuple[str, ...]

@@ -37,7 +37,8 @@ class Recipe:
     lr: float
     omega0: float = 30.0
 
-    __post_init__ = require_positive
+    def __post_init__(self) -> None:
+        require_positive(self)
 
 
 class Thresholds(NamedTuple):
@@ -73,7 +74,7 @@ class Task(Protocol):
     """A family of cases.
 
     Optional class attributes: `version`, raised when its numbers change meaning; `rank_by`, the
-    row key that orders its leaderboard; `needs_data`, if it has no data of its own.
+    row key that orders its leaderboard.
     """
 
     def cases(self, options: Options) -> Sequence[Case]:

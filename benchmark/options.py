@@ -6,6 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal, Self
 
+from .errors import UsageError
+
 type Scale = Literal["smoke", "small", "paper"]
 SCALES: tuple[Scale, ...] = ("smoke", "small", "paper")
 NAMED_DATA = ("builtin", "dev", "published")
@@ -34,7 +36,9 @@ class Options:
 
     @classmethod
     def of(cls, scale: Scale, data: Sequence[str | PathLike[str]], reading: Reading) -> Self:
-        """From `--data`: one of the named sets, or paths."""
-        if len(data) == 1 and data[0] in NAMED_DATA:
-            return cls(scale, str(data[0]), (), reading)
-        return cls(scale, None, tuple(Path(path).expanduser().absolute() for path in data), reading)
+        """From `--data`: one of the named sets, or paths, or `dev` and then paths."""
+        name = str(data[0]) if data and data[0] in NAMED_DATA else None
+        paths = tuple(Path(path).expanduser().absolute() for path in data[bool(name) :])
+        if paths and name not in (None, "dev"):
+            raise UsageError(f"--data takes {name} or paths, not both")
+        return cls(scale, name, paths, reading)

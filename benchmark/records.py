@@ -2,17 +2,16 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, NoReturn, get_args
+from typing import Any, NamedTuple, NoReturn, get_args
 
 from .errors import UsageError
 from .storage import replacing
 
 FORMAT = 1
 
-type Status = Literal["ok", "unsupported", "diverged", "over-budget", "failed"]
 FAILURES = ("diverged", "over-budget", "failed")
 
 
@@ -30,7 +29,7 @@ class Row:
     seed: int
     device: str
     backend: str
-    status: str = "failed"
+    status: str = "failed"  # or ok, unsupported, diverged, over-budget
     psnr: float | None = None
     psnr_early: float | None = None
     ssim: float | None = None
@@ -92,7 +91,7 @@ class Record:
     compile_seconds: float | None = None
     notes: list[str] = field(default_factory=list)
     scores: dict[str, Any] = field(default_factory=dict)
-    curve: dict[str, list[float]] = field(default_factory=dict)
+    curve: dict[str, Sequence[float]] = field(default_factory=dict)
 
     @property
     def path(self) -> Path:

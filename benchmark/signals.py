@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from .grid import Factors, Grid, Index
-from .jit import kernel
+from .jit import kernel, prange
 
 SLAB = 1 << 18  # nodes handled at once, so that temporaries stay small
+_TILE = 128
 
 
 class Batch(NamedTuple):
@@ -146,23 +147,24 @@ class Source:
     prepare: Callable[[], object] | None = None
 
 
-@kernel()
+@kernel(parallel=True)
 def _gather(
     rows: NDArray[np.floating],
     units: NDArray[np.float32],
     lengths: NDArray[np.int64],
     nodes: NDArray[np.int64],
 ) -> tuple[NDArray[np.float32], NDArray[np.floating]]:
-    values = np.empty((len(nodes), rows.shape[1]), rows.dtype)
-    for i in range(len(nodes)):
-        for j in range(rows.shape[1]):
-            values[i, j] = rows[nodes[i], j]
     points = np.empty((len(nodes), len(lengths)), np.float32)
-    rest = nodes.copy()
-    for axis in range(len(lengths) - 1, -1, -1):
-        length, inverse = lengths[axis], 1.0 / lengths[axis]
-        for i in range(len(nodes)):
-            quotient = int((rest[i] + 0.5) * inverse)  # exact below 2^50, and quicker than //
-            points[i, axis] = units[axis, rest[i] - quotient * length]
-            rest[i] = quotient
+    values = np.empty((len(nodes), rows.shape[1]), rows.dtype)
+    for tile in prange(-(-len(nodes) // _TILE)):
+        first, rest = tile * _TILE, nodes[tile * _TILE : (tile + 1) * _TILE].copy()
+        for j in range(rows.shape[1]):  # a tight loop over nodes overlaps their cache misses
+            for i in range(len(rest)):
+                values[first + i, j] = rows[rest[i], j]
+        for axis in range(len(lengths) - 1, -1, -1):
+            length, inverse = lengths[axis], 1.0 / lengths[axis]
+            for i in range(len(rest)):
+                quotient = int((rest[i] + 0.5) * inverse)  # exact below 2^50, and quicker than //
+                points[first + i, axis] = units[axis, rest[i] - quotient * length]
+                rest[i] = quotient
     return points, values

@@ -27,7 +27,7 @@ from benchmark import (
 
 PROTOCOL = {  # nodes an axis, recipe, thresholds
     "smoke": (48, Recipe(steps=60, batch=1024, lr=1e-3, omega0=10), Thresholds(20, 0.5)),
-    "small": (256, Recipe(steps=2000, batch=8192, lr=1e-3, omega0=10), Thresholds(40, 0.9)),
+    "small": (256, Recipe(steps=2000, batch=8192, lr=1e-3, omega0=10), Thresholds(45, 0.9)),
     "paper": (500, Recipe(steps=4000, batch=65536, lr=1e-4, omega0=10), Thresholds(50, 0.9)),
 }
 

@@ -8,7 +8,7 @@ from ..options import Reading
 from ..reports.tables import FORMATS
 
 
-def comma_list(convert: Callable[[str], object] = str, metavar: str = "NAME") -> dict[str, Any]:
+def comma_list(convert: Callable[[str], object] = str, metavar: str = "NAME,...") -> dict[str, Any]:
     """The options of a flag that takes `a,b`, and may be repeated."""
 
     def parse(text: str) -> list[object]:
@@ -18,7 +18,7 @@ def comma_list(convert: Callable[[str], object] = str, metavar: str = "NAME") ->
             kind = "a whole number" if convert is int else "a number"
             raise ArgumentTypeError(f"{text!r} is not {kind}, or a list of them") from None
 
-    return {"type": parse, "action": "extend", "default": [], "metavar": f"{metavar},..."}
+    return {"type": parse, "action": "extend", "default": [], "metavar": metavar}
 
 
 def add_format(parser: ArgumentParser, default: str | None = "table") -> None:

@@ -17,13 +17,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--scale", choices=SCALES, default="small", help="(default: small)")
     add("--case", **comma_list(), help="(default: all)")
     add("--init", **comma_list(), help="(default: all that the method has)")
-    add("--seed", **comma_list(int, "N"), help="(default: 0)")
+    add("--seed", **comma_list(int, "N,..."), help="(default: 0)")
     add("--data", nargs="+", action="extend", default=[], help="builtin, dev, published, or paths")
     add_reading(parser)
     add = parser.add_argument_group("protocol and settings").add_argument
     add("--steps", type=int, help="training steps")
-    add("--ratio", **comma_list(float, "R"), help="compression ratios")
-    add("--threshold", **comma_list(float) | {"metavar": "PSNR[,SSIM]"}, help="quality to time")
+    add("--ratio", **comma_list(float, "R,..."), help="compression ratios")
+    add("--threshold", **comma_list(float, "PSNR[,SSIM]"), help="quality to time")
     add(
         "--set",
         nargs="+",

@@ -13,7 +13,7 @@ _FULL = 0.98  # of the budget, past which a shape is chosen for its proportions
 
 
 def largest(cost: Callable[[int], int], budget: int) -> int:
-    """The largest size from 1 whose cost is within the budget, or 0. Cost must not fall with size."""
+    """The largest size from 1 whose cost is within the budget, or 0. Cost rises with size."""
     cost, low, high = cache(cost), 0, 1
     while cost(high) <= budget:
         if high > budget:  # the knob no longer adds anything
@@ -29,26 +29,26 @@ def finest_shape(
 ) -> tuple[int, ...]:
     """Nodes on each of `grid.dims`, at least 2, as many as `budget` pays for.
 
-    Space keeps the grid's proportions. Time gets `frames` nodes; by default as many as the longest
-    axis of space, if it has that many. `cost` takes a shape, whose entries may be arrays.
+    The shape keeps the grid's proportions, except that time gets `frames` nodes if that is given,
+    and never more than it has. `cost` takes a shape, whose entries may be arrays.
     """
     lengths = np.array([len(axis) for axis in grid.dims])
     is_time = np.array([axis is grid.time for axis in grid.dims])
-    longest = lengths[~is_time].max(initial=2)
 
-    def ideal(nodes: Any) -> Any:  # (dims, n) shapes, from the nodes on the longest axis of space
-        time = np.minimum(frames or nodes, len(grid.time))
-        return np.maximum(np.where(is_time[:, None], time, lengths[:, None] * nodes / longest), 2)
+    def ideal(shares: Any) -> Any:  # shapes (dims, n), from shares of the grid's own nodes
+        shapes = lengths[:, None] * shares
+        shapes[is_time] = np.minimum(frames or shapes[is_time], len(grid.time))
+        return np.maximum(shapes, 2)
 
-    nodes = 2.0
+    share = 2 / lengths.max()
     for reach in (max(budget, 2), 1.2):  # a coarse scan, then a fine one
-        scan = nodes * np.geomspace(1, reach, 200)
-        nodes = scan[max(np.count_nonzero(cost(ideal(scan)) <= budget) - 1, 0)]
-    target = ideal(np.array([nodes]))
+        scan = share * np.geomspace(1, reach, 200)
+        share = scan[max(int(np.count_nonzero(cost(ideal(scan)) <= budget)) - 1, 0)]
+    target = ideal(np.array([share]))
     # Rounding every axis down could waste much of the budget, so try the shapes around it.
-    settled = is_time & (frames is not None or target[0, 0] == len(grid.time))
-    offsets = np.meshgrid(*([0] if fixed else range(-2, 4) for fixed in settled), indexing="ij")
-    shapes = np.maximum(np.floor(target) + np.reshape(offsets, (len(lengths), -1)), 2)
+    around = ([0] if time and frames else range(-2, 4) for time in is_time)
+    offsets = np.reshape(np.meshgrid(*around, indexing="ij"), (len(lengths), -1))
+    shapes = np.maximum(np.floor(target) + offsets, 2)
     shapes[is_time] = np.minimum(shapes[is_time], len(grid.time))
     fill = cost(shapes) / budget
     distortion = np.square(np.log(shapes / target)).sum(0)

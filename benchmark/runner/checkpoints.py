@@ -20,7 +20,11 @@ class Checkpoints:
     stamp: str
 
     def save(self, stage: int, progress: dict[str, Any], keep: Sequence[Any]) -> None:
-        tree = {"stamp": self.stamp, "progress": progress, "kept": list(map(_state_of, keep))}
+        tree: dict[str, Any] = {
+            "stamp": self.stamp,
+            "progress": progress,
+            "kept": list(map(_state_of, keep)),
+        }
         numpy_state: Any = np.random.get_state()
         tree["random"] = (torch.get_rng_state(), numpy_state, random.getstate())
         tensorfiles.save(self._path(stage), tree)

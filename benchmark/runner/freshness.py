@@ -5,8 +5,11 @@ import hashlib
 import sys
 import sysconfig
 from collections.abc import Iterator
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
+from uuid import uuid4
 
 from ..storage import digest
 
@@ -14,20 +17,27 @@ _SOURCE_SUFFIXES = (".py", ".toml", ".yaml", ".yml")
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 
 
+class Watch(NamedTuple):
+    """What a job's result depends on."""
+
+    code: list[str] | None  # packages and modules; None if some have no source
+    data: list[str]  # files and folders
+    settings: str  # a digest of what they resolved to
+
+
 class Stamps:
     """Reads each path once, for the jobs of one command."""
 
     def __init__(self) -> None:
-        self._seen: dict[tuple[str, bool], str] = {}
+        self._content, self._status = cache(_content), cache(_status)
+        self._once = uuid4().hex
 
-    def of(self, code: list[str], data: list[str]) -> str:
-        """Changes with any source under `code`, and with the size or time of any of `data`."""
-        for path, is_code in [(path, True) for path in code] + [(path, False) for path in data]:
-            if (path, is_code) not in self._seen:
-                self._seen[path, is_code] = (_content if is_code else _status)(Path(path))
-        return digest(
-            sorted(self._seen[p, True] for p in code), [self._seen[p, False] for p in data]
-        )
+    def of(self, watch: Watch) -> str:
+        """Changes with any source, and with the size or time of any data file."""
+        if watch.code is None:
+            return self._once
+        code = sorted(self._content(Path(path)) for path in watch.code)
+        return digest(code, [self._status(Path(path)) for path in watch.data], watch.settings)
 
 
 def code_of(instance: object) -> list[str] | None:

@@ -43,7 +43,7 @@ class Terms:
         return deepcopy(self.method)
 
     def bounds(self) -> tuple[Tensor, Tensor] | None:
-        return self.scaling and read(self.scaling).bounds
+        return read(self.scaling).bounds if self.scaling else None
 
     def budget(self, signal: Signal, factors: Factors | None) -> int:
         """Bytes for a model of this signal. With no ratio, a guide: the bytes of its subsample."""

@@ -4,6 +4,7 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from threading import Event, Thread
@@ -35,6 +36,7 @@ class Machine:
         return cls(name, torch.cuda.get_device_name(name), torch.get_num_threads())
 
 
+@cache
 def library_versions() -> dict[str, str]:
     libraries = ("fieldbench", "torch", "numpy", "numba")
     return {"python": platform.python_version()} | {name: version(name) for name in libraries}

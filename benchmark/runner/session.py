@@ -95,5 +95,7 @@ def _run(fits: list["FitJob"], worker: Worker, progress: bool) -> Iterator[Recor
                 result = call(label, fit)
             if isinstance(result, Failure):
                 row.status, row.message = result.status, result.message
-                (result := fit.record).save(fit.results)
-            yield result
+                fit.record.save(fit.results)
+                yield fit.record
+            else:
+                yield result

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Iterator, Mapping
 from itertools import product
-from numbers import Integral, Real
+from numbers import Real
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeAliasType, Union, get_args, get_origin, get_type_hints
 
@@ -27,12 +27,14 @@ def values(holder: Any) -> dict[str, Any]:
     return dict(getattr(holder, "__dict__", {}))
 
 
-def defaults(holder: Any) -> dict[str, Any]:
-    found = {}
-    for setting in dataclasses.fields(holder) if dataclasses.is_dataclass(holder) else ():
-        factory = setting.default_factory
-        found[setting.name] = setting.default if factory is dataclasses.MISSING else factory()
-    return found
+def departures(holder: Any) -> dict[str, Any]:
+    """The settings that differ from those of `type(holder)()`; all, if that needs arguments."""
+    try:
+        usual = spelled(values(type(holder)()))
+    except TypeError:
+        usual = {}
+    given = spelled(values(holder))
+    return {name: value for name, value in given.items() if (name, value) not in usual.items()}
 
 
 def is_plain(value: object) -> bool:
@@ -94,14 +96,12 @@ def _convert(value: Any, hint: Any) -> object:
         return tuple(_convert(item, part) for item, part in zip(items, hints, strict=True))
     if isinstance(value, str) and hint in _NOUNS:
         value = _WORDS[value.lower()] if value.lower() in _WORDS else float(value)
-    if hint in (int, float) and isinstance(value, Real) and not isinstance(value, bool):
-        if math.isfinite(value) and (
-            hint is float or isinstance(value, Integral) or value % 1 == 0
-        ):
+    if hint in (int, float):
+        is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+        if is_number and hint(value) == value:
             return hint(value)
     elif hint is Any or isinstance(value, origin or hint):
-        if not (hint is int and isinstance(value, bool)):
-            return value
+        return value
     raise ValueError(value)
 
 

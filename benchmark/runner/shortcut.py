@@ -10,20 +10,14 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from ..records import Record, fresh_record
 from ..registry import KINDS, entries
 from ..storage import cache_folder, digest, replacing
-from .freshness import Stamps
+from .freshness import Stamps, Watch
 from .request import Request
 
 _ENVIRONMENT = ("CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
-
-
-class Watch(NamedTuple):
-    code: list[str]
-    data: list[str]
 
 
 class Shortcut:
@@ -43,12 +37,12 @@ class Shortcut:
             return None
         stamps, found = Stamps(), []
         for path, watch in json.loads(self._path.read_bytes()):
-            if not (record := watch and fresh_record(Path(path), stamps.of(*watch))):
+            if not (record := fresh_record(Path(path), stamps.of(Watch(*watch)))):
                 return None
             found.append(record)
         return found
 
-    def remember(self, planned: Sequence[tuple[Record, Watch | None]]) -> None:
+    def remember(self, planned: Sequence[tuple[Record, Watch]]) -> None:
         if self._applies:
             memo = [(str(self._request.results / record.path), watch) for record, watch in planned]
             with replacing(self._path) as scratch:

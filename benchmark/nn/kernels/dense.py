@@ -22,7 +22,7 @@ _FORWARD, _BACKWARD, _L1 = range(3)
 _NO_MASK = np.empty((0, 0), np.bool_)
 _NOTHING = np.empty((0, 0), np.float32)
 
-_PI = tuple(np.float32([3.140625, 9.67502593994140625e-4, 1.509957990978376432e-7]))  # their sum
+_PI = tuple(map(np.float32, (201 / 64, 2029 / 2**21, math.pi - 201 / 64 - 2029 / 2**21)))  # summed
 _SIN = tuple(np.float32((-1) ** n / math.factorial(2 * n + 1)) for n in range(5, -1, -1))
 _COS = tuple(np.float32((-1) ** n / math.factorial(2 * n)) for n in range(6, -1, -1))
 
@@ -174,7 +174,7 @@ def _run_points(
                     valid = len(mask) == 0 or mask[start + i, j]
                     error = result[i, j] - given[i, j] if valid else np.float32(0)
                     delta[i, j] = (np.float32(error > 0) - np.float32(error < 0)) * share
-                    loss += abs(error)
+                    loss += float(abs(error))
         for i in range(count, _TILE):
             for j in range(given.shape[1]):
                 delta[i, j] = 0

@@ -93,7 +93,7 @@ def _backward(
     groups, parts = len(shapes) // per_group, len(sums)
     for job in prange(groups * parts):
         layout = Layout(shapes, multipliers, moduli, offsets, per_group)
-        part, group = divmod(np.int64(job), groups)
+        part, group = divmod(int(np.int64(job)), groups)
         first, end = part * len(points) // parts, (part + 1) * len(points) // parts
         own, given = points[first:end], d_features[first:end]
         _backward_group(layout, group, tables, own, given, sums[part], scratch[job], width)

@@ -11,10 +11,13 @@ from typing import Any
 import numpy as np
 import torch
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, config, types
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 from numpy.typing import NDArray
+
+intrinsic: Any = extending.intrinsic  # whose stub keeps the typing context as an argument
 
 type Floats = NDArray[np.float32]
 type Lanes = tuple[int, ...]  # a width as a tuple's length, which Numba knows when it compiles

@@ -1,0 +1,194 @@
+"""One method on one case: its recipe, its identity, and a job for each of its inits."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any
+
+from ..interfaces import RANDOM, Case, Pretraining, Recipe, Thresholds
+from ..records import Code, Record, Row
+from ..registry import Plugin
+from ..signals import Source
+from ..storage import digest
+from . import settings
+from .fitting import FitJob
+from .freshness import Stamps, Watch
+from .jobs import Terms
+from .machine import Machine, library_versions
+from .pretraining import PretrainJob
+from .request import Request
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A task, with its cases on the data that was asked for."""
+
+    task: Plugin
+    cases: Sequence[Case]
+    code: list[str] | None
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A method at one point of a sweep."""
+
+    method: Plugin
+    chosen: dict[str, object]
+    code: list[str] | None
+
+
+@dataclass(frozen=True)
+class Trial:
+    request: Request
+    machine: Machine
+    problem: Problem
+    entrant: Entrant
+    case: Case
+    ratio: float | None
+    seed: int
+
+    @property
+    def inits(self) -> list[str]:
+        offered = [RANDOM, *self.case.inits]
+        wanted = self.request.inits or (offered if self._learns else [RANDOM])
+        return [init for init in offered if init in wanted]
+
+    def job(self, init: str, stamps: Stamps) -> tuple[FitJob, Watch]:
+        pretraining = self.case.inits.get(init) if self._learns else None
+        related = pretraining.related if pretraining else ()
+        # A folder is watched as well as its files, since a new frame in it is new data.
+        watch = self._watch([self.case.truth, *related], list(map(str, self.request.options.paths)))
+        record = self._record(init, related, stamps.of(watch))
+        prior = self._pretrain_job(pretraining, stamps) if pretraining else None
+        case = replace(self.case, thresholds=self._thresholds)
+        return FitJob(record, self.request.results, self._terms, case, prior), watch
+
+    def _pretrain_job(self, pretraining: Pretraining, stamps: Stamps) -> PretrainJob:
+        names = [source.name for source in pretraining.related]
+        identity = digest(self._chosen, names, pretraining.factors)
+        stamp = stamps.of(self._watch(pretraining.related, []))
+        return PretrainJob(identity, stamp, self._terms, pretraining)
+
+    def _record(self, init: str, related: Sequence[Source], stamp: str) -> Record:
+        task, method, case = self.problem.task, self.entrant.method, self.case
+        recipe, usual = self._terms.recipe, self._usual_recipe
+        stock = getattr(method.instance, "stock", False)
+        closed = stock and (recipe.steps, recipe.batch) == (usual.steps, usual.batch)
+        row = Row(
+            task=task.name,
+            scale=self.request.options.scale,
+            data=case.data,
+            case=case.name,
+            method=method.name,
+            variant=self._variant,
+            init=init,
+            seed=self.seed,
+            device=self.machine.device,
+            backend=self.request.backend,
+            target_ratio=self.ratio,
+        )
+        return Record(
+            identity=digest(self._chosen, case.name, init, self._overrides),
+            stamp=stamp,
+            row=row,
+            task=Code(task.origin, task.version),
+            method=Code(method.origin, method.version),
+            dataset=self._dataset,
+            cases=[case.name for case in self.problem.cases],
+            rank_by=getattr(task.instance, "rank_by", "psnr"),
+            division="closed" if closed else "open",
+            overrides=self._overrides,
+            settings=settings.spelled(self._own),
+            recipe=asdict(recipe),
+            thresholds=self._thresholds._asdict(),
+            backend=self.request.backend,
+            hardware=self.machine.hardware,
+            threads=self.machine.threads,
+            versions=library_versions(),
+            source=case.truth.name,
+            related=[source.name for source in related],
+        )
+
+    def _watch(self, sources: Sequence[Source], folders: list[str]) -> Watch:
+        sources = [*sources, *filter(None, [self.case.scaling])]
+        files = dict.fromkeys(str(path) for source in sources for path in source.files)
+        of_task, of_method = self.problem.code, self.entrant.code
+        plain = settings.is_plain([self._own, settings.values(self.problem.task.instance)])
+        code = sorted({*of_task, *of_method}) if of_task and of_method and plain else None
+        resolved = self._own, asdict(self._terms.recipe), [source.name for source in sources]
+        return Watch(code, [*folders, *files], digest(resolved))
+
+    @cached_property
+    def _chosen(self) -> str:
+        """What the command chose for the fits and their priors alike, and the hardware."""
+        task, method, request = self.problem.task, self.entrant.method, self.request
+        protocol = {k: v for k, v in self._overrides.items() if k != "thresholds"}
+        return digest(
+            [task.name, task.origin, request.options.scale, self._dataset, protocol],
+            [method.name, method.origin, self._variant, self.seed, request.backend],
+            [self.machine.hardware, self.machine.threads],
+        )
+
+    @cached_property
+    def _dataset(self) -> str:
+        options, task = self.request.options, self.problem.task.instance
+        reading = settings.departures(options.reading)
+        return digest(self.case.data, options.paths, reading, settings.departures(task))
+
+    @cached_property
+    def _overrides(self) -> dict[str, Any]:
+        changes = {
+            "steps": (self.case.recipe.steps, self._usual_recipe.steps),
+            "ratio": (self.case.ratio, self.ratio),
+            "thresholds": (list(self.case.thresholds), list(self._thresholds)),
+        }
+        return {name: now for name, (usual, now) in changes.items() if now != usual}
+
+    @cached_property
+    def _thresholds(self) -> Thresholds:
+        given = self.request.threshold
+        return Thresholds(*given, *self.case.thresholds[len(given) :])
+
+    @cached_property
+    def _terms(self) -> Terms:
+        # A method's own setting wins over the recipe's of the same name.
+        own = {name: value for name, value in self._own.items() if value is not None}
+        return Terms(
+            method=self.entrant.method.instance,
+            recipe=settings.changed(self._usual_recipe, self.entrant.chosen | own),
+            ratio=self.ratio,
+            scaling=self.case.scaling,
+            seed=self.seed,
+            device=self.machine.device,
+            backend=self.request.backend,
+            force=self.request.force,
+        )
+
+    @cached_property
+    def _usual_recipe(self) -> Recipe:
+        """The task's, with `--steps`, and below `paper` scale with the method's tuned rate."""
+        recipe, task = self.case.recipe, self.problem.task.name
+        tuned = getattr(self.entrant.method.instance, "tuned_lr", {})
+        rates = (rate for pattern, rate in tuned.items() if fnmatchcase(task, pattern))
+        lr = recipe.lr if self.request.options.scale == "paper" else next(rates, recipe.lr)
+        return replace(recipe, lr=lr, steps=self.request.steps or recipe.steps)
+
+    @cached_property
+    def _variant(self) -> str:
+        usual, used = asdict(self._usual_recipe), asdict(self._terms.recipe)
+        changes = {k: v for k, v in used.items() if v != usual[k] and k not in self._own}
+        changes |= settings.departures(self.entrant.method.instance)
+        return ",".join(f"{name}={_spell(changes[name])}" for name in sorted(changes))
+
+    @cached_property
+    def _own(self) -> dict[str, Any]:
+        return settings.values(self.entrant.method.instance)
+
+    @property
+    def _learns(self) -> bool:
+        return hasattr(self.entrant.method.instance, "pretrain")
+
+
+def _spell(value: object) -> str:
+    return ":".join(map(str, value)) if isinstance(value, tuple) else str(value)
