@@ -10,7 +10,8 @@ import numba
 
 from .storage import cache_folder, digest
 
-prange = cast("type[range]", numba.prange)
+prange = numba.prange
+config: Any = numba.config  # its settings are made at run time
 
 
 def kernel[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
@@ -18,12 +19,12 @@ def kernel[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
 
     def compile_lazily(function: F) -> F:
         compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
-        usual = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = _cache_for(Path(inspect.getfile(function)).parent)
+        usual = config.CACHE_DIR
+        config.CACHE_DIR = _cache_for(Path(inspect.getfile(function)).parent)
         try:
             compiled.enable_caching()
         finally:
-            numba.config.CACHE_DIR = usual
+            config.CACHE_DIR = usual
         return cast("F", compiled)
 
     return compile_lazily

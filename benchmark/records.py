@@ -3,9 +3,10 @@
 import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn, get_args
+from types import UnionType
+from typing import Any, NamedTuple, NoReturn, get_args, get_origin, get_type_hints
 
 from .errors import UsageError
 from .storage import replacing
@@ -54,9 +55,6 @@ class Row:
     inference_seconds: float | None = None
     peak_memory: int | None = None
     message: str | None = None  # why the status is not "ok"
-
-
-ROW_TYPES = {column.name: get_args(column.type) or (column.type,) for column in fields(Row)}
 
 
 class Code(NamedTuple):
@@ -112,22 +110,36 @@ class Record:
             scratch.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
 
 
+def _types(cls: type) -> dict[str, tuple[Any, ...]]:
+    """The classes that each field's value may have."""
+    hints = get_type_hints(cls).items()
+    options = {
+        name: get_args(hint) if isinstance(hint, UnionType) else (hint,) for name, hint in hints
+    }
+    return {name: tuple(get_origin(h) or h for h in kinds) for name, kinds in options.items()}
+
+
+ROW_TYPES, _RECORD_TYPES = _types(Row), _types(Record)
+
+
 def read_record(path: Path) -> Record:
     """Raises OSError or ValueError if the file is not a sound record."""
     content = json.loads(path.read_bytes(), parse_constant=_refuse)
     try:
         if (version := content.pop("format")) != FORMAT:
             raise ValueError(f"format {version} needs a newer fieldbench")
-        parts = {"row": Row(**content["row"])} | {k: Code(**content[k]) for k in ("task", "method")}
+        parts = {"row": Row(**content["row"])} | {
+            k: Code(str(content[k]["origin"]), int(content[k]["version"]))
+            for k in ("task", "method")
+        }
         record = Record(**content | parts)
     except (AttributeError, KeyError, TypeError) as error:
         raise ValueError(f"not a record: {error}") from None
-    for name, value in vars(record.row).items():
-        kinds = ROW_TYPES[name]
-        if not (type(value) in kinds or (type(value) is int and float in kinds)):
-            raise ValueError(f"{name} is {value!r}")
-        if type(value) is float and not math.isfinite(value):
-            raise ValueError(f"{name} is {value!r}")
+    for part, types in ((record, _RECORD_TYPES), (record.row, ROW_TYPES)):
+        for name, value in vars(part).items():
+            kind = float if type(value) is int and float in types[name] else type(value)
+            if kind not in types[name] or (kind is float and not math.isfinite(value)):
+                raise ValueError(f"{name} is {value!r}")
     return record
 
 

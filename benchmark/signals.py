@@ -88,9 +88,9 @@ class Signal:
         high = -low
         for index in self.grid.slabs(SLAB):
             for i in range(len(self.fields)):
-                values = self.values[*index, ..., i].contiguous()
+                values = self.values[index][..., i].contiguous()
                 if self.mask is not None:
-                    values = values[self.mask[*index, ..., i]]
+                    values = values[self.mask[index][..., i]]
                 if values.numel():
                     least, greatest = values.aminmax()
                     low[i], high[i] = low[i].minimum(least), high[i].maximum(greatest)

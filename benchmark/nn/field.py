@@ -96,9 +96,9 @@ class NeuralField(ABC):
         """A new network, as large as fits the budget with one decoder."""
 
         def build(size: int, signals: int = 1) -> Network:
-            encoder = self.encoder(size, run)
+            encoder = self.encoder(size, run).to(run.device).eval()
             with torch.no_grad():
-                features = encoder.eval()(torch.zeros(1, run.domain.dims)).shape[-1]
+                features = encoder(torch.zeros(1, run.domain.dims, device=run.device)).shape[-1]
             return Network(encoder, (self.decoder(size, features, run) for _ in range(signals)))
 
         def cost(size: int) -> int:

@@ -65,9 +65,25 @@ def boards(records: Iterable[Record]) -> list[Board]:
         return row.method, record.method.origin, row.variant, row.init, record.backend
 
     return [
-        Board(group[0], sorted(map(Standing, _grouped(group, entry)), key=_order))
+        Board(alike[0].records[0], sorted(alike, key=_order))
         for group in _grouped(records, terms)
+        for alike in _by_content(map(Standing, _grouped(group, entry)))
     ]
+
+
+def _by_content(standings: Iterable[Standing]) -> list[list[Standing]]:
+    """Parts the entries that ran before a data file was edited from those that ran after."""
+    parts: list[tuple[dict[str, str], list[Standing]]] = []
+    for standing in standings:
+        own = {record.row.case: record.sha256 for record in standing.records if record.sha256}
+        for hashes, members in parts:
+            if all(hashes.get(case, found) == found for case, found in own.items()):
+                hashes.update(own)
+                members.append(standing)
+                break
+        else:
+            parts.append((own, [standing]))
+    return [members for _, members in parts]
 
 
 def current_records(folders: Iterable[Path]) -> list[Record]:

@@ -18,7 +18,7 @@ from ..signals import Signal
 from ..storage import cache_folder
 from .checkpoints import Checkpoints
 from .clock import Clock
-from .jobs import Report, Terms, fingerprint, read, require_unchanged
+from .jobs import Report, Terms, read, unchanged
 from .loop import Loop
 from .machine import peak_memory
 from .monitor import History, Monitor
@@ -53,25 +53,27 @@ class FitJob:
 
     def _run(self, report: Report) -> None:
         terms, case, record, row = self.terms, self.case, self.record, self.record.row
-        device, prior = torch.device(terms.device), None
+        device, prior, seen = torch.device(terms.device), None, list[str]()
         if self.pretraining:
-            state, row.pretrain_seconds = self.pretraining.prior(report)
+            state, row.pretrain_seconds, seen = self.pretraining.prior(report)
             prior = {name: tensor.to(device) for name, tensor in state.items()}
         elif row.init != RANDOM:
             raise Unsupported("it has no pretraining")
         truth = read(case.truth)
         record.sha256, truth = truth.sha256(), truth.to(device)
+        if record.sha256 in seen:
+            twin = record.related[seen.index(record.sha256)]
+            record.notes.append(f"{record.source} is a copy of {twin}, which pretraining saw")
         bounds, budget = terms.bounds(), terms.budget(truth, case.factors)
         domain = Domain.of(truth, bounds)
         monitor = Monitor(truth, domain, case.thresholds, terms.recipe.steps)
         loop = Loop(Clock(device), report, self.checkpoints, monitor)
 
         observed = domain.scale(truth.coarsen(case.factors) if case.factors else truth)
-        method, before = terms.new_method(), fingerprint([observed])
+        method = terms.new_method()
         run = terms.start(Domain.of(truth, bounds), budget, case.factors, loop)
-        with loop.clock.running():
+        with unchanged([observed], self.checkpoints), loop.clock.running():
             state = as_state(method.fit(observed, prior, run).state())
-        require_unchanged([observed], before)
         del method, observed, run, prior
 
         row.fit_seconds, record.compile_seconds = loop.clock.seconds, loop.clock.compile_seconds
@@ -121,7 +123,8 @@ class FitJob:
         record.scores = {k: v for k, v in asdict(scores).items() if k not in (*ROW_TYPES, "notes")}
         for key in found.keys() & ROW_TYPES.keys() - record.curve.keys():
             setattr(record.row, key, found[key])
-        record.row.psnr, record.notes = scores.psnr, scores.notes
+        record.row.psnr = scores.psnr
+        record.notes += scores.notes
         if record.row.steps is None:
             record.row.steps_to_psnr = record.row.steps_to_ssim = None
         threshold, constant = self.case.thresholds.psnr, scores.constant_psnr

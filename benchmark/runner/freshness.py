@@ -77,7 +77,7 @@ def _is_library(path: Path) -> bool:
 
 
 def _imports(root: Path) -> set[str]:
-    names = set()
+    names: set[str] = set()
     for path in _files(root):
         try:
             nodes = ast.walk(ast.parse(path.read_bytes())) if path.suffix == ".py" else ()

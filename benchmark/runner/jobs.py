@@ -1,8 +1,9 @@
 """The units of work that a worker is sent."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ from ..errors import UsageError
 from ..grid import Factors
 from ..interfaces import Method, Recipe
 from ..signals import Signal, Source
+from .checkpoints import Checkpoints
 from .loop import Loop, Run
 
 type Report = Callable[[int, int], None]  # is told the work done and its total
@@ -88,10 +90,11 @@ def _blaming_data[T](call: Callable[[], T]) -> T:
         raise BadData(str(error)) from None
 
 
-def fingerprint(signals: Sequence[Signal]) -> list[str]:
-    return [signal.sha256() for signal in signals]
-
-
-def require_unchanged(signals: Sequence[Signal], before: list[str]) -> None:
-    if fingerprint(signals) != before:
+@contextmanager
+def unchanged(signals: Sequence[Signal], checkpoints: Checkpoints) -> Iterator[None]:
+    """Fails the job if its method writes to these signals."""
+    before = [signal.sha256() for signal in signals]
+    yield
+    if [signal.sha256() for signal in signals] != before:
+        checkpoints.discard()  # or a rerun would go on from after the change, and pass
         raise RuntimeError("the method changed the signal that it was given; work on a copy")

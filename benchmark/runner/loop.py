@@ -40,8 +40,8 @@ class Loop:
                 self._resume(checkpoints.restore(stage, keep))
         reported = saved = monotonic()
         while self.step < end:
-            yield self.step
-            self.step += 1
+            self.step += 1  # first, so that a step that ends in `break` counts
+            yield self.step - 1
             if preview and self.monitor and self.monitor.is_due(self.step):
                 with self.clock.paused(), torch.random.fork_rng(devices=[]):
                     self.monitor.check(self.step, self.clock.seconds, preview())

@@ -16,13 +16,14 @@ from ..models import as_state
 from ..storage import cache_folder
 from .checkpoints import Checkpoints
 from .clock import Clock
-from .jobs import Report, Terms, fingerprint, read, require_unchanged
+from .jobs import Report, Terms, read, unchanged
 from .loop import Loop
 
 
 class Prior(NamedTuple):
     state: dict[str, Tensor]
     seconds: float
+    hashes: list[str]  # of the related signals
 
 
 @dataclass(frozen=True)
@@ -43,26 +44,27 @@ class PretrainJob:
             if again:
                 checkpoints.discard()
             elif cached := tensorfiles.load_stamped(path, self.stamp):
-                return Prior(cached["state"], cached["seconds"])
-            prior = self._train(Loop(Clock(torch.device(self.terms.device)), report, checkpoints))
+                return Prior(cached["state"], cached["seconds"], cached["hashes"])
+            prior = self._train(report, checkpoints)
             tensorfiles.save(path, {"stamp": self.stamp, **prior._asdict()})
             checkpoints.discard()
             return prior
 
-    def _train(self, loop: Loop) -> Prior:
+    def _train(self, report: Report, checkpoints: Checkpoints) -> Prior:
         terms, factors = self.terms, self.pretraining.factors
         bounds, device = terms.bounds(), torch.device(terms.device)
-        related, domains = [], []
+        related, domains, hashes = [], [], []
         for source in self.pretraining.related:  # only scaled copies are held
             domains.append(Domain.of(signal := read(source), bounds))
             related.append(domains[-1].scale(signal).to(device))
+            hashes.append(signal.sha256())
             del signal, domains[1:]
+        loop = Loop(Clock(device), report, checkpoints)
         # Another stream than the fit's, whose fresh decoder must not be one that was trained here.
         run = terms.start(domains[0], terms.budget(related[0], factors), factors, loop, stream=1)
-        method, before = terms.new_method(), fingerprint(related)
-        with using_backend(terms.backend), loop.clock.running():
+        method = terms.new_method()
+        with unchanged(related, checkpoints), using_backend(terms.backend), loop.clock.running():
             state = as_state(method.pretrain(tuple(related), run))
-        require_unchanged(related, before)
         if not all(tensor.isfinite().all() for tensor in state.values()):
             raise Diverged("the prior holds NaN or infinity")
-        return Prior(state, loop.clock.seconds)
+        return Prior(state, loop.clock.seconds, hashes)

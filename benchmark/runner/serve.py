@@ -12,6 +12,7 @@ import numba
 import torch
 
 from ..errors import Diverged, Unsupported
+from ..jit import config
 from .jobs import BadData, Report
 from .worker import Failure
 
@@ -30,7 +31,7 @@ def main() -> None:
         outgoing.flush()
 
     threads = torch.get_num_threads()
-    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+    numba.set_num_threads(min(threads, config.NUMBA_NUM_THREADS))
     _warm_up()
     while True:
         sys.path[:], payload = jobs.get()

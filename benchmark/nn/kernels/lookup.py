@@ -5,7 +5,7 @@ concatenated, which covers hash grids (one table a group) and K-Planes alike.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -209,7 +209,7 @@ def _locate(layout: Layout, table: int, columns: Floats, rows: Rows, weights: Fl
 
 
 @kernel(_nrt=False, fastmath={"contract"}, no_cpython_wrapper=True, forceinline=True)
-def _blend(tables: Floats, rows: Rows, weights: Floats, corners: int, i: int, width: Lanes):  # type: ignore[no-untyped-def]
+def _blend(tables: Floats, rows: Rows, weights: Floats, corners: int, i: int, width: Lanes) -> Any:
     total = splat(0.0, width)
     for corner in range(corners):
         total = total + splat(weights[corner, i], width) * load(tables, rows[corner, i], 0, width)

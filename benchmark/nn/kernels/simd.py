@@ -1,4 +1,4 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-untyped-decorators, allow-subclassing-any
+# mypy: allow-untyped-defs, allow-incomplete-defs, allow-untyped-calls, allow-untyped-decorators
 """Short float32 vectors for Numba, whose own vectoriser will not keep sums in registers.
 
 They are LLVM's generic vectors, so any width compiles for any processor. Nothing here checks
@@ -12,10 +12,12 @@ import numpy as np
 import torch
 from llvmlite import ir
 from numba import extending
-from numba.core import cgutils, config, types
+from numba.core import cgutils, types
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, overload, register_model
 from numpy.typing import NDArray
+
+from ...jit import config
 
 intrinsic: Any = extending.intrinsic  # whose stub keeps the typing context as an argument
 

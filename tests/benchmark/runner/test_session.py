@@ -1,0 +1,89 @@
+"""Whole runs from Python, through a worker process."""
+
+import json
+import os
+import subprocess
+import sys
+from itertools import product
+from pathlib import Path
+
+import pytest
+
+import benchmark
+from benchmark.records import read_record
+from tests.methods import Dense, Mean, Misbehaving
+from tests.support import Waves
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+
+
+def test_every_task_runs_with_every_method(tmp_path):
+    table = benchmark.run("all", "all", scale="smoke", results=tmp_path)
+    assert (table.status == "ok").all()
+    assert table.groupby("task").size().to_dict() == {"rt": 6 * (4 * 2 + 2)} | {
+        f"schwefel-{name}": 4 * 3 + 2 for name in ("gaussian", "rotation", "warp", "wave")
+    }
+    assert (table.target_ratio / table.ratio).between(0.95, 1).all()
+    assert table.exact_gradient_rmse.notna().tolist() == (table.task != "rt").tolist()
+    assert len(list(tmp_path.rglob("*.json"))) == len(table)
+
+
+def test_a_method_that_misbehaves_costs_one_job(tmp_path):
+    expected = {
+        "write": ("failed", "changed the signal"),
+        "raise": ("failed", "KeyError: 'the cause'"),
+        "exit": ("failed", "SystemExit"),
+        "crash": ("failed", "SIGKILL"),
+        "memory": ("failed", "MemoryError"),
+        "shape": ("failed", "(4, 24, 20, 1), not (4, 24, 20, 2)"),
+        "refuse": ("unsupported", "Tuesdays"),
+        "nan": ("diverged", "NaN"),
+        "large": ("over-budget", "in a budget of 7680"),
+    }
+    methods = [Mean(), *map(Misbehaving, expected), Misbehaving()]
+    table = benchmark.run(Waves(), methods, case="fold0", results=tmp_path)
+    for row, (status, cause) in zip(table[1:-1].itertuples(), expected.values(), strict=True):
+        assert row.status == status
+        assert cause in row.message
+    assert table.psnr.iloc[-1] == table.psnr.iloc[0]
+    assert sorted(read_record(p).row.status for p in tmp_path.rglob("*.json")) == sorted(
+        table.status
+    )
+
+
+def test_a_pretraining_that_fails_takes_only_its_fits(tmp_path):
+    class Broken(Mean):
+        def pretrain(self, related, run):
+            raise ValueError("no prior today")
+
+    table = benchmark.run(Waves(), Broken, case="fold0", results=tmp_path)
+    assert table.status.tolist() == ["ok", "failed"]
+    assert table.message[1] == "in pretraining: ValueError: no prior today"
+
+
+def test_a_seed_fixes_the_numbers_and_the_backends_agree(tmp_path):
+    tables = [
+        benchmark.run(Waves(), Dense(), seed=[0, 1], steps=20, backend=b, results=tmp_path / str(i))
+        for i, b in enumerate(["auto", "auto", "torch"])
+    ]
+    first, again, twin = (table.psnr.tolist() for table in tables)
+    assert first == again
+    assert len(set(first)) == len(first)
+    assert twin == pytest.approx(first, abs=0.2)
+    assert [table.backend[0] for table in tables] == ["numba", "numba", "torch"]
+
+
+def test_a_users_file_runs_by_name_and_from_a_script_with_no_main_guard(tmp_path):
+    source = (EXAMPLES / "fourier.py").read_text()
+    (tmp_path / "fourier.py").write_text(source)
+    call = "benchmark.run('rt', Fourier(), scale='smoke', case='fold0').to_json(orient='records')"
+    (tmp_path / "script.py").write_text(f"{source}\nimport benchmark\nprint({call})")
+    flags = "run --task rt --method fourier:Fourier --scale smoke --case fold0 --format json"
+    command = [Path(sys.executable).with_name("fieldbench"), *flags.split()]
+    by_name, by_object = (
+        json.loads(subprocess.check_output(argv, cwd=tmp_path, env=os.environ))
+        for argv in (command, [sys.executable, "script.py"])
+    )
+    labels = [(row["method"], row["status"], row["init"]) for row in by_name]
+    assert labels == list(product(["Fourier"], ["ok"], ["random", "pretrained"]))
+    assert [r["psnr"] for r in by_object] == pytest.approx([r["psnr"] for r in by_name])
