@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from torch import nn
@@ -18,13 +18,15 @@ class FHash(NeuralField):
     """Collision-free grids, each half as fine as the last; the finest fills the budget."""
 
     version = 1
-    tuned_lr: ClassVar = {"*": 1e-2}
 
     features: int = 2
     frames: int | None = None  # nodes in time; by default in proportion to those in space
 
     def __post_init__(self) -> None:
         require_positive(self)
+
+    def tuned_lr(self, task: str, budget: int | None) -> float:
+        return 1e-2
 
     def encoder(self, size: int, run: Run) -> nn.Module:
         def pyramid(finest: Sequence[Any], levels: int) -> list[list[Any]]:

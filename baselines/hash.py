@@ -1,7 +1,6 @@
 """The multiresolution hash encoding of Instant-NGP (Müller et al., 2022)."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from torch import nn
@@ -16,7 +15,6 @@ class Hash(NeuralField):
     """Instant-NGP's hashed grids and a small ReLU decoder; the table size fills the budget."""
 
     version = 1
-    tuned_lr: ClassVar = {"*": 1e-2}
 
     levels: int = 12
     features: int = 2
@@ -24,6 +22,9 @@ class Hash(NeuralField):
 
     def __post_init__(self) -> None:
         require_positive(self)
+
+    def tuned_lr(self, task: str, budget: int | None) -> float:
+        return 1e-2
 
     def encoder(self, size: int, run: Run) -> nn.Module:
         finest = np.array([len(axis) for axis in run.domain.grid.dims])

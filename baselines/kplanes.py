@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from torch import nn
@@ -19,7 +19,6 @@ class KPlanes(NeuralField):
     """A plane for each pair of axes, multiplied within a scale; the resolution fills the budget."""
 
     version = 1
-    tuned_lr: ClassVar = {"schwefel-*": 3e-3, "*": 1e-2}
 
     scales: int = 3
     features: int = 16  # narrowed with the decoder where the budget is small
@@ -27,6 +26,9 @@ class KPlanes(NeuralField):
 
     def __post_init__(self) -> None:
         require_positive(self)
+
+    def tuned_lr(self, task: str, budget: int | None) -> float:
+        return 3e-3 if task.startswith("schwefel") else 1e-2
 
     def encoder(self, size: int, run: Run) -> nn.Module:
         grid = run.domain.grid

@@ -1,7 +1,6 @@
 """SIREN (Sitzmann et al., 2020), split for transfer as in Strainer (Vyas et al., 2024)."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 from torch import nn
 
@@ -15,12 +14,16 @@ class Siren(NeuralField):
     """Sine layers and a linear decoder; the width fills the budget."""
 
     version = 1
-    tuned_lr: ClassVar = {"schwefel-*": 3e-4, "*": 1e-4}
 
     layers: int = 5
 
     def __post_init__(self) -> None:
         require_positive(self)
+
+    def tuned_lr(self, task: str, budget: int | None) -> float:
+        if budget:  # the user's data, of any size: a wider network needs a lower rate
+            return float(f"{min(0.2 / budget**0.5, 1e-3):.0e}")
+        return 3e-4 if task.startswith("schwefel") else 1e-4
 
     def encoder(self, size: int, run: Run) -> nn.Module:
         # The layers widen one at a time, so that the steps in size are fine.

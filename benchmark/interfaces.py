@@ -98,8 +98,9 @@ class Model(Protocol):
 class Method(Protocol):
     """A frozen dataclass of its settings. It raises `Unsupported` for what it cannot take.
 
-    It may also have `pretrain(related, run)`, from a sequence of signals to a prior `State`, and
-    the class attributes `version`, `name` and `tuned_lr`.
+    It may also have `pretrain(related, run)`, from a sequence of signals to a prior `State`;
+    `tuned_lr(task, budget)`, its learning rate below `paper` scale, given the task's name and the
+    budget in bytes, if that is known; and the class attributes `version` and `name`.
     """
 
     def fit(self, observed: Signal, prior: Mapping[str, Tensor] | None, run: "Run") -> Model: ...

@@ -145,6 +145,7 @@ class Source:
     load: Callable[[], Signal]
     files: tuple[Path, ...] = ()
     prepare: Callable[[], object] | None = None
+    size: int | None = None  # how many values it holds, where a header tells
 
 
 @kernel(parallel=True)

@@ -81,6 +81,9 @@ class Growing(Dense):
         dims, fields = run.domain.dims, len(run.domain.fields)
         return Sum(Tables([[nodes] * dims], fields) for nodes in (3, 6))
 
+    def pretrain(self, related, run):
+        return {}
+
     def fit(self, observed, prior, run):
         network = self.network(run)
         for stage in network:

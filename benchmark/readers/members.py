@@ -57,14 +57,17 @@ class Member:
         return Grid(tuple(Axis(dim.name, dim.positions, dim.periodic) for dim in self.dims))
 
     @property
+    def size(self) -> int:
+        return math.prod(map(len, self.dims)) * len(self.arrays)
+
+    @property
     def nbytes(self) -> int:
         """The size of the values once they are read."""
-        count = math.prod(map(len, self.dims)) * len(self.arrays)
-        return count * loading.precision(self.arrays).itemsize
+        return self.size * loading.precision(self.arrays).itemsize
 
     @property
     def source(self) -> Source:
-        return Source(self.name, self.load, self.files)
+        return Source(self.name, self.load, self.files, size=self.size)
 
     def frames(self, indices: Sequence[int]) -> Self:
         """Only these frames, which must be distinct and in order."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
@@ -168,11 +167,11 @@ class Trial:
     @cached_property
     def _usual_recipe(self) -> Recipe:
         """The task's, with `--steps`, and below `paper` scale with the method's tuned rate."""
-        recipe, task = self.case.recipe, self.problem.task.name
-        tuned = getattr(self.entrant.method.instance, "tuned_lr", {})
-        rates = (rate for pattern, rate in tuned.items() if fnmatchcase(task, pattern))
-        lr = recipe.lr if self.request.options.scale == "paper" else next(rates, recipe.lr)
-        return replace(recipe, lr=lr, steps=self.request.steps or recipe.steps)
+        recipe, method, size = self.case.recipe, self.entrant.method.instance, self.case.truth.size
+        if self.request.options.scale != "paper" and hasattr(method, "tuned_lr"):
+            budget = int(4 * size / self.ratio) if size and self.ratio else None
+            recipe = replace(recipe, lr=method.tuned_lr(self.problem.task.name, budget))
+        return replace(recipe, steps=self.request.steps or recipe.steps)
 
     @cached_property
     def _variant(self) -> str:

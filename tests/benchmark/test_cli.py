@@ -174,7 +174,7 @@ def test_an_interruption_loses_no_finished_job(how, status, tmp_path):
 
 
 def test_two_commands_on_one_folder_share_the_work():
-    flags = ["run", "--task", "schwefel-wave", "--method", "fhash", "--scale", "smoke", "--format", "json"]
+    flags = ["run", "--task=schwefel-wave", "--method=fhash", "--scale=smoke", "--format=json"]
     both = [subprocess.Popen([*COMMAND, *flags], stdout=subprocess.PIPE) for _ in range(2)]
     first, second = (json.loads(process.communicate()[0]) for process in both)
     assert first == second

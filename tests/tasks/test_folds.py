@@ -72,5 +72,5 @@ def test_pretraining_helps_on_real_climate_runs(real_data, tmp_path):
     table = benchmark.run(
         "ensemble", "siren,kplanes", data=files, case="fold0", steps=200, results=tmp_path
     )
-    psnr = table.pivot(index="method", columns="init", values="psnr")
-    assert (psnr.pretrained > psnr.random + 0.5).all()
+    steps = table.pivot(index="method", columns="init", values="steps_to_psnr")
+    assert (steps.pretrained < 0.7 * steps.random).all()

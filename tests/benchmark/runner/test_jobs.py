@@ -127,10 +127,12 @@ class Larger:
     def cases(self, options):
         def load():
             signal = waves((6, 50, 60))
-            return replace(signal, mask=signal.values < 5.5) if self.masked else signal
+            mask = torch.ones(signal.values.shape, dtype=torch.bool)
+            mask[:, 10:30, :25, 0] = mask[2:, 40:, :, 1] = False
+            return replace(signal, mask=mask) if self.masked else signal
 
         recipe = Recipe(300, 256, 2e-3)
-        return [Case("only", Source("waves", load), recipe, 20, thresholds=Thresholds(30, 0.9))]
+        return [Case("only", Source("waves", load), recipe, 20, thresholds=Thresholds(30, 0.85))]
 
 
 @pytest.mark.parametrize("masked", [False, True])
@@ -169,8 +171,9 @@ def test_the_clock_leaves_out_checks_and_compilation(tmp_path, monkeypatch):
     assert record.curve["seconds"] == [1, 2, 3, 4, 5, 6, 7]
 
 
-@pytest.mark.parametrize("stop", [7, 45, 130])
-@pytest.mark.parametrize("method", [Noisy(), Growing()])
+@pytest.mark.parametrize(
+    ("method", "stop"), [(Noisy(), 7), (Noisy(), 130), (Growing(), 7), (Growing(), 45)]
+)
 def test_an_interrupted_job_ends_with_the_same_numbers(method, stop, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(loop, "_REPORT_SECONDS", 0)

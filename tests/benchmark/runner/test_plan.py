@@ -3,11 +3,11 @@ from typing import Literal
 
 import pytest
 
-from benchmark import UsageError
+from benchmark import Case, Recipe, Source, UsageError
 from benchmark.runner import settings
 from fieldbench_baselines.kplanes import KPlanes
 from tests.methods import Dense, Mean
-from tests.support import Waves, jobs_of
+from tests.support import Waves, jobs_of, waves
 
 ONE = {"cases": ("fold0",), "inits": ("random",)}
 
@@ -105,3 +105,14 @@ def test_a_prior_is_shared_only_by_fits_that_would_train_the_same_one(tmp_path):
     assert len(priors()) == 6
     assert priors(threshold=(20,)) == priors()
     assert len(priors(seeds=(0, 1), ratios=(10, 20), settings={"lr": (1, 2)})) == 48
+
+
+def test_sirens_rate_falls_as_the_users_data_grows(tmp_path):
+    @dataclass(frozen=True)
+    class Sized:
+        def cases(self, options):
+            sources = [Source(str(size), waves, size=size) for size in (10**3, 10**6, 10**8)]
+            return [Case(source.name, source, Recipe(1, 1, 1), 53) for source in sources]
+
+    rates = [job.terms.recipe.lr for job in jobs_of(Sized(), "siren", tmp_path)]
+    assert rates == [1e-3, 7e-4, 7e-5]
