@@ -21,7 +21,7 @@ class _Splines:
     def fit(self, observed: Signal, prior: Mapping[str, Tensor] | None, run: Run) -> Spline:
         shapes = _shapes(observed.grid, run.budget // (4 * len(observed.fields)))
         if not shapes:
-            raise Unsupported(f"{run.budget} bytes do not hold two nodes on every axis")
+            raise Unsupported(f"{run.budget} bytes do not hold two nodes an axis; lower --ratio")
         fits = (fit_spline(observed, run.domain.grid, shape, self.degree) for shape in shapes)
         return min(fits, key=lambda fit: fit[1])[0]
 

@@ -96,10 +96,16 @@ def _origin(kind: Kind, name: str, registered: list[Entry]) -> str:
         raise unknown(kind, name, (entry.name for entry in registered))
     module, _, cls = name.rpartition(":")
     folder = Path.cwd()
-    if module.endswith(".py"):
-        folder, module = Path(module).absolute().parent, Path(module).stem
+    file = Path(module).expanduser().absolute() if module.endswith(".py") else None
+    if file:
+        folder, module = file.parent, file.stem
+        if not file.is_file():
+            raise UsageError(f"cannot load the {kind} {name!r}: there is no file {file}")
     if str(folder) not in sys.path:
         sys.path.insert(0, str(folder))
+    spec = find_spec(module) if file and module.isidentifier() else None
+    if file and spec and Path(spec.origin or "").resolve() != file.resolve():
+        raise UsageError(f"rename {file}: the module {module!r} is already {spec.origin}")
     return f"{module}:{cls}"
 
 

@@ -24,7 +24,9 @@ class Fourier(NeuralField):
     """Learned Fourier features and a small ReLU network."""
 
     sigma: float = 2.0
-    lr: float = 3e-3
+
+    def tuned_lr(self, task, budget):
+        return 3e-3
 
     def encoder(self, size, run):
         return Features(run.domain.dims, size, self.sigma)

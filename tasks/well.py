@@ -1,5 +1,6 @@
 """The transfer paper's tasks from The Well: six simulations, ten frames of each."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,8 @@ from benchmark.readers import Member, open_members
 
 from .folds import folds, folds_of_files
 from .simulation import rayleigh_taylor
+
+log = logging.getLogger("fieldbench")
 
 MEMBERS, FRAMES = 6, 10
 SIZES = {"smoke": 16, "small": 48, "paper": 128}
@@ -22,8 +25,10 @@ class RayleighTaylor:
 
     def cases(self, options: Options) -> list[Case]:
         if options.paths:
-            members = open_members(options.paths, options.reading)[:MEMBERS]
-            return folds_of_files([_thinned(member) for member in members], options)
+            members = open_members(options.paths, options.reading)
+            if len(members) > MEMBERS:
+                log.warning("rt takes the first %d of these %d runs", MEMBERS, len(members))
+            return folds_of_files([_thinned(member) for member in members[:MEMBERS]], options)
         data = options.data or ("published" if options.scale == "paper" else "builtin")
         if data == "published":
             raise UsageError(

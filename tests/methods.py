@@ -106,7 +106,42 @@ class Noisy(NeuralField):
     """Draws on torch's global generator at every step."""
 
     def encoder(self, size, run):
-        return nn.Sequential(MLP(run.domain.dims, size, 8), nn.Dropout(0.1))
+        return nn.Sequential(MLP(run.domain.dims, size, 8), nn.BatchNorm1d(8), nn.Dropout(0.1))
+
+
+@dataclass(frozen=True)
+class Wandering(Mean):
+    """A NumPy loop with its own generator, which uses its last step's value afterwards."""
+
+    def pretrain(self, related, run):
+        return {}
+
+    def fit(self, observed, prior, run):
+        rng, values = np.random.default_rng(0), np.zeros(2)
+        for _ in run.steps(keep=(rng, values)):
+            values += (move := rng.normal(size=2) / 100)
+        return Constant(values - move)
+
+
+class Wavelets(nn.Module):
+    """Complex weights, weight normalisation, and fixed random frequencies."""
+
+    def __init__(self, dims, size, persistent):
+        super().__init__()
+        self.register_buffer("rates", 3 * torch.randn(dims, 8), persistent=persistent)
+        self.mix = nn.Linear(8, size, dtype=torch.cfloat)
+        self.out = nn.utils.parametrizations.weight_norm(nn.Linear(size, 8))
+
+    def forward(self, points):
+        return self.out(self.mix(torch.exp(1j * (points @ self.rates))).real)
+
+
+@dataclass(frozen=True)
+class Complex(NeuralField):
+    persistent: bool = True
+
+    def encoder(self, size, run):
+        return Wavelets(run.domain.dims, size, self.persistent)
 
 
 @dataclass(frozen=True)

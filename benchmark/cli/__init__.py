@@ -29,6 +29,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"fieldbench: error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("Interrupted. Finished jobs are saved; the same command goes on.", file=sys.stderr)
+        print("Interrupted. To go on, run the same command (without --force).", file=sys.stderr)
         return 130
     return status

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Literal
 
@@ -71,7 +70,8 @@ class NeuralField(ABC):
 
     def optimizer(self, network: Network, run: Run) -> torch.optim.Optimizer:
         # Instant-NGP's and K-Planes' epsilon: the default would drown a table's small gradients.
-        return torch.optim.Adam(network.parameters(), run.recipe.lr, eps=1e-15, fused=True)
+        real = all(parameter.is_floating_point() for parameter in network.parameters())
+        return torch.optim.Adam(network.parameters(), run.recipe.lr, eps=1e-15, fused=real)
 
     def sample(self, network: Network, grid: Grid) -> Tensor:
         """The network's values `(*grid.shape, fields)`."""
@@ -105,18 +105,21 @@ class NeuralField(ABC):
             return sum(tensor.nbytes for tensor in self._stored(build(size)).values())
 
         if not (size := largest(cost, run.budget)):
-            raise Unsupported(f"its smallest network takes {cost(1)} bytes of the {run.budget}")
+            raise Unsupported(f"its smallest network takes {cost(1)} bytes; lower --ratio")
         return build(size, signals).to(run.device).train()
 
     def train(self, network: Network, signal: Signal, run: Run) -> None:
         optimizer = self.optimizer(network, run)
-        for _ in run.steps(keep=(network, optimizer), preview=lambda: self._preview(network)):
+        for _ in run.steps(keep=(network, optimizer), preview=lambda: self._preview(network, run)):
+            if not network.training:
+                network.train()
             optimizer.zero_grad()
             self.loss(network, signal.batch(run.recipe.batch, run.generator)).backward()
             optimizer.step()
 
     def pretrain(self, related: Sequence[Signal], run: Run) -> Mapping[str, Tensor]:
         network = self.network(run, len(related))
+        _require_whole_state(network.encoder, self.network(run).encoder, run)
         self.train(network, Signal.stack(related), run)
         return network.encoder.state_dict()
 
@@ -132,12 +135,11 @@ class NeuralField(ABC):
         network.load_state_dict(state)
         return Fitted(self, network.eval())
 
-    def _preview(self, network: Network) -> "Fitted":
+    def _preview(self, network: Network, run: Run) -> "Fitted":
         """The model as it would be stored now."""
-        copy = deepcopy(network).eval()
-        if self.storage != "float32":
-            copy.load_state_dict(self._stored(network))
-        return Fitted(self, copy)
+        if self.storage == "float32":
+            return Fitted(self, network.eval())
+        return self.load(self._stored(network), run)
 
     def _stored(self, network: Network) -> dict[str, Tensor]:
         state = network.state_dict().items()
@@ -162,3 +164,13 @@ class Fitted:
 
     def state(self) -> dict[str, Tensor]:
         return self.method._stored(self.network)
+
+
+@torch.no_grad()
+def _require_whole_state(encoder: nn.Module, another: nn.Module, run: Run) -> None:
+    """Random features outside the state would be drawn anew, and transfer would quietly fail."""
+    another.load_state_dict(encoder.state_dict())
+    points = torch.rand(16, run.domain.dims, device=run.device)
+    if not torch.allclose(encoder.eval()(points), another.eval()(points), atol=1e-5):
+        raise ValueError("the encoder has a random part outside state_dict(); use register_buffer")
+    encoder.train()

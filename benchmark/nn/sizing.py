@@ -50,7 +50,7 @@ def finest_shape(
     offsets = np.reshape(np.meshgrid(*around, indexing="ij"), (len(lengths), -1))
     shapes = np.maximum(np.floor(target) + offsets, 2)
     shapes[is_time] = np.minimum(shapes[is_time], len(grid.time))
-    fill = cost(shapes) / budget
+    fill = cost(shapes) / max(budget, 1e-9)
     distortion = np.square(np.log(shapes / target)).sum(0)
     merit = np.where(fill <= 1, np.minimum(fill, _FULL) - 0.2 * distortion, -fill)
     return tuple(int(n) for n in shapes[:, merit.argmax()])

@@ -34,7 +34,7 @@ class FitJob:
     pretraining: PretrainJob | None
 
     def __call__(self, report: Report) -> Record:
-        record, device = self.record, torch.device(self.terms.device)
+        record, device = self.record, self.terms.open_device()
         with FileLock(cache_folder("locks") / record.identity):
             if self.terms.force:
                 self.checkpoints.discard()

@@ -13,7 +13,7 @@ from uuid import uuid4
 
 from ..storage import digest
 
-_SOURCE_SUFFIXES = (".py", ".toml", ".yaml", ".yml")
+_SOURCE_SUFFIXES = (".py", ".json", ".toml", ".yaml", ".yml")
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 
 
@@ -40,16 +40,16 @@ class Stamps:
         return digest(code, [self._status(Path(path)) for path in watch.data], watch.settings)
 
 
-def code_of(instance: object) -> list[str] | None:
-    """The whole packages that define an object, with the user's own that those import.
+def code_of(instance: object, origin: str) -> list[str] | None:
+    """The whole packages that an object comes from, with the user's own that those import.
 
     None if there is no source to watch, as for a class from a notebook, a script or a function.
     """
     classes = type(instance).__mro__
     if any(cls.__module__ == "__main__" or "<locals>" in cls.__qualname__ for cls in classes):
         return None
-    homes = {cls.__module__.partition(".")[0] for cls in classes} - sys.stdlib_module_names
-    pending = [_locations(home) for home in homes | {type(instance).__module__.partition(".")[0]}]
+    bases = {cls.__module__.partition(".")[0] for cls in classes} - sys.stdlib_module_names
+    pending = [_locations(home) for home in bases | {origin.partition(":")[0].partition(".")[0]}]
     if not all(pending):
         return None
     found = set(_locations("benchmark"))

@@ -44,6 +44,14 @@ class Terms:
         """A copy that remembers nothing of any earlier call."""
         return deepcopy(self.method)
 
+    def open_device(self) -> torch.device:
+        """The device, made current and warm so that no method is charged for that."""
+        device = torch.device(self.device)
+        if device.type == "cuda":
+            torch.cuda.set_device(device.index or 0)
+            torch.eye(8, device=device) @ torch.eye(8, device=device)
+        return device
+
     def bounds(self) -> tuple[Tensor, Tensor] | None:
         return read(self.scaling).bounds if self.scaling else None
 

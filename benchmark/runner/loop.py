@@ -10,7 +10,7 @@ import torch
 from ..domain import Domain
 from ..grid import Factors
 from ..interfaces import Recipe
-from .checkpoints import Checkpoints
+from .checkpoints import Checkpoints, cuda_in_use
 from .clock import Clock
 from .monitor import Monitor
 
@@ -43,10 +43,12 @@ class Loop:
             self.step += 1  # first, so that a step that ends in `break` counts
             yield self.step - 1
             if preview and self.monitor and self.monitor.is_due(self.step):
-                with self.clock.paused(), torch.random.fork_rng(devices=[]):
+                with self.clock.paused(), torch.random.fork_rng(devices=cuda_in_use()):
                     self.monitor.check(self.step, self.clock.seconds, preview())
             now = monotonic()
-            if checkpoints and (now - saved >= CHECKPOINT_SECONDS or self.step == end):
+            # Never after the last step: code that follows a loop may count on its having run.
+            left = end - self.step
+            if checkpoints and left and (left == 1 or now - saved >= CHECKPOINT_SECONDS):
                 with self.clock.paused():
                     checkpoints.save(stage, self._progress(), keep)
                 saved = monotonic()
@@ -85,8 +87,8 @@ class Run:
     ) -> Iterator[int]:
         """Yields `count` step numbers, by default the recipe's. A later call counts on from there.
 
-        `keep` holds all that the loop changes: tensors, arrays, and objects with `state_dict`,
-        such as modules and optimizers. An interrupted job then goes on from its last checkpoint.
+        `keep` holds all that the loop changes: tensors, arrays, generators, and objects with
+        `state_dict`. An interrupted job then goes on from its last checkpoint.
         `preview` returns the model as it stands, for quality checks off the clock.
         """
         count = self.recipe.steps if count is None else count

@@ -44,7 +44,7 @@ def _problems(request: Request) -> list[Problem]:
                 raise
             log.info("skipping %s: %s", task.name, error)
         else:
-            found.append(Problem(task, cases, code_of(task.instance)))
+            found.append(Problem(task, cases, code_of(task.instance, task.origin)))
     if not found:
         raise UsageError("no task can take this data at this scale")
     cases = [case for problem in found for case in problem.cases]
@@ -59,8 +59,9 @@ def _entrants(request: Request) -> list[Entrant]:
     _require_known("setting", list(request.settings), own + settings.names(Recipe))
     found = []
     for method in methods:
-        code = code_of(method.instance)
-        for chosen in settings.sweep(request.settings):
+        code = code_of(method.instance, method.origin)
+        for swept in settings.sweep(request.settings):
+            chosen = ({"steps": request.steps} if request.steps else {}) | swept
             instance = settings.changed(method.instance, chosen)
             found.append(Entrant(replace(method, instance=instance), chosen, code))
     return found

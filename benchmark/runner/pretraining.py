@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import torch
 from filelock import FileLock
 from torch import Tensor
 
@@ -52,7 +51,7 @@ class PretrainJob:
 
     def _train(self, report: Report, checkpoints: Checkpoints) -> Prior:
         terms, factors = self.terms, self.pretraining.factors
-        bounds, device = terms.bounds(), torch.device(terms.device)
+        bounds, device = terms.bounds(), terms.open_device()
         related, domains, hashes = [], [], []
         for source in self.pretraining.related:  # only scaled copies are held
             domains.append(Domain.of(signal := read(source), bounds))

@@ -94,8 +94,17 @@ def _run(fits: list["FitJob"], worker: Worker, progress: bool) -> Iterator[Recor
             else:
                 result = call(label, fit)
             if isinstance(result, Failure):
-                row.status, row.message = result.status, result.message
-                fit.record.save(fit.results)
+                _save_failure(fit, result)
                 yield fit.record
             else:
                 yield result
+
+
+def _save_failure(fit: "FitJob", failure: Failure) -> None:
+    record = fit.record
+    record.row.status, record.row.message = failure.status, failure.message
+    if failure.status != "failed":  # a verdict, which no rerun will go on from
+        fit.checkpoints.discard()
+    elif fresh_record(fit.results / record.path, record.stamp):
+        return  # a forced rerun that breaks down does not cost the finished one
+    record.save(fit.results)

@@ -3,8 +3,10 @@
 import dataclasses
 import math
 from collections.abc import Iterator, Mapping
+from enum import Enum
 from itertools import product
 from numbers import Real
+from pathlib import PurePath
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeAliasType, Union, get_args, get_origin, get_type_hints
 
@@ -22,9 +24,10 @@ def names(holder: Any) -> list[str]:
 
 
 def values(holder: Any) -> dict[str, Any]:
-    if dataclasses.is_dataclass(holder):
-        return {name: getattr(holder, name) for name in names(holder)}
-    return dict(getattr(holder, "__dict__", {}))
+    """A dataclass's fields, and whatever a hand-written `__init__` has stored."""
+    maker = next(cls for cls in type(holder).__mro__ if "__init__" in vars(cls))
+    stored = {} if "__dataclass_fields__" in vars(maker) else getattr(holder, "__dict__", {})
+    return {name: getattr(holder, name) for name in names(holder)} | dict(stored)
 
 
 def departures(holder: Any) -> dict[str, Any]:
@@ -64,7 +67,10 @@ def changed[T](holder: T, chosen: Mapping[str, object]) -> T:
     own = {name: value for name, value in chosen.items() if name in names(holder)}
     if not own:
         return holder
-    hints = get_type_hints(type(holder))
+    try:
+        hints = get_type_hints(type(holder))
+    except NameError:  # an annotation names a type that is imported only for checkers
+        hints = {name: type(getattr(holder, name)) for name in own}
     for name, value in own.items():
         try:
             own[name] = _convert(value, hints[name])
@@ -72,7 +78,7 @@ def changed[T](holder: T, chosen: Mapping[str, object]) -> T:
             raise UsageError(f"{name} must be {_describe(hints[name])}, not {value!r}") from None
     try:
         return dataclasses.replace(holder, **own)  # type: ignore[type-var]
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         raise UsageError(str(error)) from None
 
 
@@ -90,10 +96,10 @@ def _convert(value: Any, hint: Any) -> object:
         raise ValueError(value)
     if origin is Literal:
         return parts[list(map(str, parts)).index(str(value))]
-    if origin is tuple:
+    if origin in (list, tuple):
         items = value.split(":") if isinstance(value, str) else value
-        hints = parts[:1] * len(items) if parts[-1] is ... else parts
-        return tuple(_convert(item, part) for item, part in zip(items, hints, strict=True))
+        hints = parts[:1] * len(items) if origin is list or parts[-1] is ... else parts
+        return origin(_convert(item, part) for item, part in zip(items, hints, strict=True))
     if isinstance(value, str) and hint in _NOUNS:
         value = _WORDS[value.lower()] if value.lower() in _WORDS else float(value)
     if hint in (int, float):
@@ -102,6 +108,8 @@ def _convert(value: Any, hint: Any) -> object:
             return hint(value)
     elif hint is Any or isinstance(value, origin or hint):
         return value
+    elif isinstance(hint, type) and issubclass(hint, Enum | PurePath):
+        return hint(value)
     raise ValueError(value)
 
 
@@ -111,6 +119,6 @@ def _describe(hint: Any) -> str:
         return " or ".join(map(str, parts))
     if origin in (Union, UnionType):
         return " or ".join(map(_describe, parts))
-    if origin is tuple:
+    if origin in (list, tuple):
         return f"values joined by ':', each {_describe(parts[0])}"
     return _NOUNS.get(hint, f"a {getattr(hint, '__name__', hint)}")

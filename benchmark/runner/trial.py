@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 from ..interfaces import RANDOM, Case, Pretraining, Recipe, Thresholds
@@ -73,7 +74,8 @@ class Trial:
         task, method, case = self.problem.task, self.entrant.method, self.case
         recipe, usual = self._terms.recipe, self._usual_recipe
         stock = getattr(method.instance, "stock", False)
-        closed = stock and (recipe.steps, recipe.batch) == (usual.steps, usual.batch)
+        if self.request.options.scale != "paper":  # there, the paper's whole recipe binds everyone
+            usual = replace(usual, lr=recipe.lr, omega0=recipe.omega0)
         row = Row(
             task=task.name,
             scale=self.request.options.scale,
@@ -96,7 +98,7 @@ class Trial:
             dataset=self._dataset,
             cases=[case.name for case in self.problem.cases],
             rank_by=getattr(task.instance, "rank_by", "psnr"),
-            division="closed" if closed else "open",
+            division="closed" if stock and recipe == usual else "open",
             overrides=self._overrides,
             settings=settings.spelled(self._own),
             recipe=asdict(recipe),
@@ -151,11 +153,14 @@ class Trial:
 
     @cached_property
     def _terms(self) -> Terms:
-        # A method's own setting wins over the recipe's of the same name.
-        own = {name: value for name, value in self._own.items() if value is not None}
+        # A number of the method's own wins over the recipe's of the same name.
+        method = self.entrant.method.instance
+        named = {name: getattr(method, name, None) for name in settings.names(Recipe)}
+        own = {name: value for name, value in named.items() if isinstance(value, Real)}
+        chosen = {k: v for k, v in self.entrant.chosen.items() if k not in settings.names(method)}
         return Terms(
-            method=self.entrant.method.instance,
-            recipe=settings.changed(self._usual_recipe, self.entrant.chosen | own),
+            method=method,
+            recipe=settings.changed(self._usual_recipe, own | chosen),
             ratio=self.ratio,
             scaling=self.case.scaling,
             seed=self.seed,
@@ -176,7 +181,8 @@ class Trial:
     @cached_property
     def _variant(self) -> str:
         usual, used = asdict(self._usual_recipe), asdict(self._terms.recipe)
-        changes = {k: v for k, v in used.items() if v != usual[k] and k not in self._own}
+        swept = self.entrant.chosen.keys() - self._own.keys()
+        changes = {name: used[name] for name in used.keys() & swept if used[name] != usual[name]}
         changes |= settings.departures(self.entrant.method.instance)
         return ",".join(f"{name}={_spell(changes[name])}" for name in sorted(changes))
 

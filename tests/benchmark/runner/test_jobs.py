@@ -15,7 +15,17 @@ from benchmark import Case, Factors, Pretraining, Recipe, Source, Thresholds, me
 from benchmark.models import load_model
 from benchmark.runner import loop
 from benchmark.storage import cache_folder
-from tests.methods import Constant, Dense, Growing, Mean, MetaLearned, Noisy, Smooth
+from tests.methods import (
+    Complex,
+    Constant,
+    Dense,
+    Growing,
+    Mean,
+    MetaLearned,
+    Noisy,
+    Smooth,
+    Wandering,
+)
 from tests.support import Waves, jobs_of, quietly, records_of, waves
 
 ONE = {"cases": ("fold0",), "inits": ("random",)}
@@ -85,12 +95,22 @@ def test_a_numpy_method_scores_as_scikit_image_says(tmp_path):
 
 @pytest.mark.parametrize(
     ("method", "division", "steps"),
-    [(Dense(), "closed", 100), (MetaLearned(), "open", 100), (Growing(), "open", 60)],
+    [
+        (Dense(), "closed", 100),
+        (Complex(), "closed", 100),
+        (MetaLearned(), "open", 100),
+        (Growing(), "open", 60),
+    ],
 )
 def test_methods_of_other_shapes_fit_the_interface(method, division, steps, tmp_path):
     (record,) = records_of(Waves(), method, tmp_path, cases=("fold0",), inits=("pretrained",))
     assert (record.row.status, record.division, record.row.steps) == ("ok", division, steps)
     assert record.row.psnr > record.scores["constant_psnr"] + 10
+
+
+def test_random_features_outside_the_state_are_refused(tmp_path):
+    with pytest.raises(ValueError, match="register_buffer"):
+        records_of(Waves(), Complex(persistent=False), tmp_path, inits=("pretrained",))
 
 
 def test_a_loss_on_the_gradient_takes_effect(tmp_path):
@@ -172,7 +192,8 @@ def test_the_clock_leaves_out_checks_and_compilation(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("method", "stop"), [(Noisy(), 7), (Noisy(), 130), (Growing(), 7), (Growing(), 45)]
+    ("method", "stop"),
+    [(Noisy(), 7), (Noisy(), 130), (Growing(), 7), (Growing(), 45), (Wandering(), 100)],
 )
 def test_an_interrupted_job_ends_with_the_same_numbers(method, stop, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
@@ -192,7 +213,7 @@ def test_an_interrupted_job_ends_with_the_same_numbers(method, stop, tmp_path, m
     with pytest.raises(KeyboardInterrupt):
         jobs_of(Waves(), method, tmp_path, force=False, **choices)[0](interrupt)
     resumed = jobs_of(Waves(), method, tmp_path, force=False, **choices)[0](interrupt)
-    assert len(steps) == 2 * total
+    assert len(steps) <= 2 * total + 1  # at most the last step of a stage is done again
     assert (resumed.scores, resumed.curve["psnr"]) == (whole.scores, whole.curve["psnr"])
     assert not list(cache_folder("checkpoints").glob(f"{job.record.identity}*"))
 

@@ -116,3 +116,46 @@ def test_sirens_rate_falls_as_the_users_data_grows(tmp_path):
 
     rates = [job.terms.recipe.lr for job in jobs_of(Sized(), "siren", tmp_path)]
     assert rates == [1e-3, 7e-4, 7e-5]
+
+
+def test_a_hand_written_init_holds_settings_too(tmp_path):
+    class ByHand(Dense):
+        lr = 0.5
+
+        def __init__(self, scale=1):
+            self.scale = scale
+
+    usual, other = (jobs_of(Waves(), ByHand(scale), tmp_path)[0] for scale in (1, 50))
+    assert (usual.record.row.variant, other.record.row.variant) == ("", "scale=50")
+    assert usual.record.identity != other.record.identity
+    assert usual.terms.recipe.lr == 0.5
+
+
+def test_the_protocol_binds_a_method_with_its_own_recipe(tmp_path):
+    @dataclass(frozen=True)
+    class Own(Dense):
+        lr: float = 0.5
+        steps: int = 35
+
+    job = jobs_of(Waves(), Own(), tmp_path, steps=20)[0]
+    assert (job.terms.recipe.steps, job.terms.method.steps) == (20, 20)
+    scales = ("small", "paper")
+    jobs = [jobs_of("schwefel-warp", Own(), tmp_path, scale, steps=20)[0] for scale in scales]
+    assert [job.record.division for job in jobs] == ["closed", "open"]
+
+
+def test_the_module_that_holds_an_instance_is_watched(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    file = tmp_path / "my_config.py"
+    file.write_text("from tests.methods import Dense\nmine = Dense()")
+    before = jobs_of(Waves(), f"{file}:mine", tmp_path)[0].record.stamp
+    assert jobs_of(Waves(), f"{file}:mine", tmp_path)[0].record.stamp == before
+    file.write_text("from tests.methods import Dense\nmine = Dense(storage='float16')")
+    assert jobs_of(Waves(), f"{file}:mine", tmp_path)[0].record.stamp != before
+
+
+def test_a_file_that_another_module_shadows_is_refused(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "random.py").write_text("")
+    with pytest.raises(UsageError, match="rename"):
+        jobs_of(Waves(), f"{tmp_path}/random.py:Mine", tmp_path)

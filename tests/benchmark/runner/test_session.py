@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 
 import benchmark
 from benchmark.records import read_record
+from benchmark.runner.worker import Failure, Worker
 from tests.methods import Dense, Mean, Misbehaving
 from tests.support import Waves
 
@@ -59,6 +61,14 @@ def test_a_pretraining_that_fails_takes_only_its_fits(tmp_path):
     table = benchmark.run(Waves(), Broken, case="fold0", results=tmp_path)
     assert table.status.tolist() == ["ok", "failed"]
     assert table.message[1] == "in pretraining: ValueError: no prior today"
+
+
+def test_a_forced_rerun_that_fails_keeps_the_finished_record(tmp_path, monkeypatch):
+    run = partial(benchmark.run, Waves(), Mean(), case="fold0", results=tmp_path)
+    finished = run()
+    monkeypatch.setattr(Worker, "call", lambda *_: Failure("failed", "out of memory"))
+    assert run(force=True).status.tolist() == ["failed"]
+    assert run().equals(finished)
 
 
 def test_a_seed_fixes_the_numbers_and_the_backends_agree(tmp_path):
