@@ -1,4 +1,4 @@
-"""`benchmark.run`: the `run` command, from Python."""
+"""The commands `run`, `plot` and `export`, from Python."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -10,6 +10,8 @@ from .options import Options, Reading, Scale
 from .records import ROW_TYPES
 from .runner.request import Request
 from .runner.session import execute
+from .selection import Selection
+from .view import View
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,6 +34,8 @@ def run(
     axes: Many[str] = (),
     vector: Many[str] = (),
     periodic: Many[str] = (),
+    shape: Many[int] = (),
+    dtype: str = "",
     steps: int | None = None,
     ratio: Many[float] = (),
     threshold: Many[float] = (),
@@ -50,7 +54,8 @@ def run(
     """
     import pandas as pd
 
-    reading = Reading(_all(fields), select, _all(log), _all(axes), _all(vector), _all(periodic))
+    names = _all(log), _all(axes), _all(vector), _all(periodic)
+    reading = Reading(_all(fields), select, *names, tuple(map(int, _all(shape))), dtype)
     sweeps = (settings or {}).items()
     request = Request(
         tasks=_all(task),
@@ -73,6 +78,53 @@ def run(
     kinds = ROW_TYPES.items()
     return table.astype(
         {k: float for k, kind in kinds if str not in kind and table[k].isna().all()}
+    )
+
+
+def plot(
+    figures: Many[str] = (),
+    output: str | PathLike[str] = "plots",
+    *,
+    quantity: str = "value",
+    field: str | None = None,
+    slice: Mapping[str, int] | None = None,
+    **jobs: Any,
+) -> list[Path]:
+    """Draws "rate", "curves" or "slices", or all, and returns the files' paths.
+
+    The keywords are the flags of `fieldbench plot`. Those in `jobs` pick the jobs: `results`,
+    `task`, `method` and so on. A method or task from a script or notebook is given as the object.
+    """
+    from .plots import plot
+
+    view = View(quantity, field, slice or {})
+    return plot(Path(output).expanduser(), _selection(**jobs), _all(figures), view)
+
+
+def export(
+    output: str | PathLike[str],
+    *,
+    size: Mapping[str, int] | None = None,
+    refine: int = 1,
+    truth: bool = False,
+    force: bool = False,
+    **jobs: Any,
+) -> Path:
+    """Writes one job's reconstruction as NetCDF or VTI. `jobs` pick it, as in `plot`."""
+    from .writers import export
+
+    path, selection = Path(output).expanduser(), _selection(**jobs)
+    return export(path, selection, size or {}, refine, truth=truth, force=force)
+
+
+def _selection(
+    results: Many[str | PathLike[str]] = "runs", variant: Many[str] = (), **flags: Any
+) -> Selection:
+    folders = [results] if isinstance(results, str | PathLike) else results
+    return Selection(
+        tuple(Path(folder).expanduser() for folder in folders),
+        variant=(variant,) if isinstance(variant, str) else tuple(variant),
+        **{flag: _all(given) for flag, given in flags.items()},
     )
 
 

@@ -1,7 +1,7 @@
 """A model's header: what is known of a signal without its values. It is not counted as size."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import torch
@@ -21,13 +21,16 @@ class Domain:
     mask: Tensor | None
     low: Tensor  # (fields,): the physical values that map to -1
     high: Tensor  # and to 1
+    attrs: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    logged: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, signal: Signal, bounds: tuple[Tensor, Tensor] | None = None) -> Self:
         """The signal's header, scaled by its own extremes or by `bounds`. It shares no memory."""
         low, high = bounds or signal.bounds
         mask = None if signal.mask is None else signal.mask.clone()
-        return cls(signal.grid, signal.fields, signal.vectors, mask, low.clone(), high.clone())
+        layout = signal.grid, signal.fields, signal.vectors, mask
+        return cls(*layout, low.clone(), high.clone(), signal.attrs, signal.logged)
 
     @property
     def dims(self) -> int:

@@ -21,3 +21,8 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
     names = list(dict.fromkeys(known))
     guess = "".join(f" Did you mean {match!r}?" for match in get_close_matches(name, names, 1))
     return UsageError(f"unknown {kind} {name!r}.{guess} Choose from: {', '.join(names) or 'none'}")
+
+
+def missing_package(error: ModuleNotFoundError, purpose: str) -> UsageError:
+    package = str(error.name).partition(".")[0].replace("vtkmodules", "vtk")
+    return UsageError(f"{purpose} needs the package {package}: pip install {package}")

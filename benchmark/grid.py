@@ -1,7 +1,7 @@
 """Rectilinear grids: named axes with physical coordinates."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -13,6 +13,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 type Index = tuple[slice, ...]
+
+
+def slabs(shape: Sequence[int], most: int) -> Iterator[Index]:
+    cut = next(i for i in range(len(shape)) if math.prod(shape[i + 1 :]) <= most)
+    thickness = most // math.prod(shape[cut + 1 :])
+    for *outer, start in product(*map(range, shape[:cut]), range(0, shape[cut], thickness)):
+        yield (*(slice(i, i + 1) for i in outer), slice(start, start + thickness))
 
 
 class Factors(NamedTuple):
@@ -100,11 +107,7 @@ class Grid:
 
     def slabs(self, most: int) -> Iterator[Index]:
         """Cuts the grid, in storage order, into contiguous slabs of at most `most` nodes."""
-        shape = self.shape
-        cut = next(i for i in range(len(shape)) if math.prod(shape[i + 1 :]) <= most)
-        thickness = most // math.prod(shape[cut + 1 :])
-        for *outer, start in product(*map(range, shape[:cut]), range(0, shape[cut], thickness)):
-            yield (*(slice(i, i + 1) for i in outer), slice(start, start + thickness))
+        return slabs(self.shape, most)
 
     def points(self, nodes: Tensor | None = None) -> Tensor:
         """Unit-cube positions `(n, dims)` of the nodes with these flat indices, or of all nodes."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -13,6 +13,9 @@ from .domain import Domain
 from .grid import Axis, Grid
 from .interfaces import Model, State
 from .signals import SLAB, Signal
+from .storage import cache_folder
+
+_PROBE = 1024
 
 
 def as_state(state: State) -> dict[str, Tensor]:
@@ -25,10 +28,15 @@ def state_bytes(state: Mapping[str, Tensor]) -> int:
     return sum(tensor.numel() * tensor.itemsize for tensor in state.values())
 
 
+def model_path(identity: str) -> Path:
+    return cache_folder("models") / f"{identity}.safetensors"
+
+
 def save_model(path: Path, state: State, domain: Domain, settings: Mapping[str, Any]) -> None:
     header = {field.name: getattr(domain, field.name) for field in fields(domain)}
     header["grid"] = [(a.name, a.coords, a.periodic, a.span) for a in domain.grid.axes]
-    header["vectors"] = {name: dict(parts) for name, parts in domain.vectors.items()}
+    for key in "vectors", "attrs":
+        header[key] = {name: dict(parts) for name, parts in header[key].items()}
     tensorfiles.save(path, {"state": dict(state), "domain": header, "settings": dict(settings)})
 
 
@@ -45,16 +53,33 @@ class Reconstruction:
 
     model: Model
     domain: Domain
-    truth: Signal
+    dtype: torch.dtype
+    device: torch.device
+
+    @classmethod
+    def like(cls, truth: Signal, model: Model, domain: Domain) -> Self:
+        return cls(model, domain, truth.values.dtype, truth.values.device)
+
+    def frames(self, frames: slice) -> Tensor:
+        return self.sample(self.domain.grid[frames])
 
     @torch.no_grad()
-    def frames(self, frames: slice) -> Tensor:
-        grid = self.truth.grid[frames]
-        values = torch.empty_like(self.truth.values[frames])
+    def sample(self, grid: Grid) -> Tensor:
+        """The values on a slab of the domain's grid."""
+        shape = *grid.shape, len(self.domain.fields)
+        values = torch.empty(shape, dtype=self.dtype, device=self.device)
         for index in grid.slabs(4 * SLAB):
             scaled = self._checked("sample", self.model.sample(grid[index]), values[index].shape)
-            values[index] = self.domain.unscale(scaled, values.dtype)
+            values[index] = self.domain.unscale(scaled, self.dtype)
         return values
+
+    def probe(self) -> Tensor:
+        """A few scaled values from the middle, by which to tell that a model loads as it did."""
+        slabs = list(self.domain.grid.slabs(max(_PROBE, self.domain.grid.size // 1000)))
+        with torch.no_grad():
+            values = self.model.sample(self.domain.grid[slabs[len(slabs) // 2]])
+        flat = tensorfiles.as_tensor(values).flatten().float().cpu()
+        return flat[:: 1 + len(flat) // _PROBE].clone()
 
     @property
     def has_query(self) -> bool:
@@ -69,4 +94,4 @@ class Reconstruction:
         tensor = tensorfiles.as_tensor(values)
         if tensor.shape != shape:
             raise ValueError(f"{call}() gave shape {tuple(tensor.shape)}, not {tuple(shape)}")
-        return tensor.to(self.truth.values.device)
+        return tensor.to(self.device)

@@ -23,6 +23,8 @@ class Reading:
     axes: tuple[str, ...] = ()  # names for an array's axes, in stored order
     vector: tuple[str, ...] = ()  # the fields that form velocity: its x, y and z components
     periodic: tuple[str, ...] = ()  # axes that wrap around
+    shape: tuple[int, ...] = ()  # of raw binary files, slowest axis first
+    dtype: str = ""  # of raw binary files, as NumPy spells it: float32, ">f8"
 
 
 @dataclass(frozen=True)

@@ -153,9 +153,9 @@ def fresh_record(path: Path, stamp: str) -> Record | None:
 
 def record_files(folders: Iterable[Path]) -> Iterator[Path]:
     for folder in folders:
-        if not folder.is_dir():
-            raise UsageError(f"{folder} is not a folder of results")
-        yield from sorted(folder.rglob("*.json"))
+        if not (folder.is_dir() or (folder.is_file() and folder.suffix == ".json")):
+            raise UsageError(f"{folder} is not a folder of results, nor a record")
+        yield from sorted(folder.rglob("*.json")) if folder.is_dir() else [folder]
 
 
 def _refuse(constant: str) -> NoReturn:

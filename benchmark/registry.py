@@ -60,6 +60,14 @@ class Plugin:
     def version(self) -> int:
         return int(vars(type(self.instance)).get("version", 1))
 
+    @property
+    def address(self) -> str:
+        """What `resolve` finds its class by, from any folder."""
+        module, _, name = self.origin.partition(":")
+        file = getattr(sys.modules.get(module), "__file__", None)
+        alone = file and Path(file).name == f"{module}.py"
+        return f"{Path(str(file)).absolute()}:{name}" if alone else self.origin
+
 
 def entries(kind: Kind) -> list[Entry]:
     found = {

@@ -12,7 +12,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .grid import Factors, Grid, Index
+from .downloads import Download
+from .grid import Axis, Factors, Grid, Index
 from .jit import kernel, prange
 
 SLAB = 1 << 18  # nodes handled at once, so that temporaries stay small
@@ -33,7 +34,8 @@ class Signal:
 
     `vectors` gives each vector's field along each axis: `{"velocity": {"x": "u", "y": "v"}}`.
     `mask` has the shape of `values` and is True where they are valid; elsewhere they are finite
-    and meaningless.
+    and meaningless. `attrs` and `logged` are for writing files: the units and the like of fields
+    and axes, by name, and the fields whose values are base-10 logarithms.
     """
 
     values: Tensor
@@ -41,6 +43,8 @@ class Signal:
     fields: tuple[str, ...]
     vectors: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     mask: Tensor | None = None
+    attrs: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    logged: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         values = torch.as_tensor(self.values).contiguous()
@@ -69,6 +73,12 @@ class Signal:
         """The kept nodes and frames, at their true coordinates."""
         space = [slice(None, None, factors.space)] * len(self.grid.space)
         return self[slice(None, None, factors.time), *space]
+
+    def snapshot(self, frame: int) -> Self:
+        """One frame as a signal of its own, in which time is no dimension."""
+        one = self[frame : frame + 1]
+        moment = Axis(one.grid.time.name, one.grid.time.coords)
+        return replace(one, grid=Grid((moment, *one.grid.space)))
 
     def to(self, device: torch.device) -> Self:
         mask = None if self.mask is None else self.mask.to(device)
@@ -139,6 +149,7 @@ class Source:
     `name` tells it from the task's other signals, in records and in the key of a shared prior.
     A run is stale once one of `files` changes. `prepare` does slow work that is needed only once,
     such as a simulation: the harness calls those of all sources side by side, before any job.
+    Before that it carries out each `download`.
     """
 
     name: str
@@ -146,6 +157,7 @@ class Source:
     files: tuple[Path, ...] = ()
     prepare: Callable[[], object] | None = None
     size: int | None = None  # how many values it holds, where a header tells
+    download: Download | None = None
 
 
 @kernel(parallel=True)

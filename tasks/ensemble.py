@@ -3,7 +3,7 @@
 from benchmark import Case, Options, UsageError
 from benchmark.readers import open_members
 
-from .folds import folds_of_files
+from . import folds
 
 
 class Ensemble:
@@ -14,4 +14,5 @@ class Ensemble:
     def cases(self, options: Options) -> list[Case]:
         if not options.paths:
             raise UsageError("ensemble needs your files: give one for each run, with --data")
-        return folds_of_files(open_members(options.paths, options.reading), options)
+        members = open_members(options.paths, options.reading)
+        return folds.of_files(members, folds.PROTOCOL, options)

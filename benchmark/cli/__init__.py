@@ -6,9 +6,17 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from ..errors import UsageError
-from . import leaderboard, listing, run, score
+from . import data, export, leaderboard, listing, plot, run, score
 
-_COMMANDS = {"run": run, "list": listing, "score": score, "leaderboard": leaderboard}
+_COMMANDS = {
+    "run": run,
+    "list": listing,
+    "score": score,
+    "plot": plot,
+    "export": export,
+    "data": data,
+    "leaderboard": leaderboard,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

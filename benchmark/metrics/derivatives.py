@@ -32,13 +32,17 @@ class Term(NamedTuple):
 type Operator = list[list[Term]]  # components, each a sum of terms
 
 
-def gradient_of_scalar(signal: Signal) -> Operator:
-    """The gradient of density, or else of the first field that is in no vector."""
+def main_scalar(signal: Signal) -> int | None:
+    """Density, or else the first field that is in no vector."""
     in_vectors = {name for vector in signal.vectors.values() for name in vector.values()}
     density = [i for i, name in enumerate(signal.fields) if name.lower() in ("density", "rho")]
     scalars = density or [i for i, name in enumerate(signal.fields) if name not in in_vectors]
+    return next(iter(scalars), None)
+
+
+def gradient(signal: Signal, field: int | None) -> Operator:
     axes = [i for i, axis in enumerate(signal.grid.space) if len(axis) > 1]
-    return [[Term(field, axis)] for field in scalars[:1] for axis in axes]
+    return [] if field is None else [[Term(field, axis)] for axis in axes]
 
 
 def curl(signal: Signal, vector: str) -> Operator:
@@ -107,6 +111,15 @@ def derivative(padded: Tensor, stencils: Sequence[Stencil], axis: int) -> Tensor
     return total
 
 
+def components(operator: Operator, padded: Tensor, stencils: Sequence[Stencil]) -> Iterator[Tensor]:
+    """Each `(frames, *space)`, of values `(field, frames, *space)` at every stencil's `nodes`."""
+    for terms in operator:
+        total = padded.new_zeros(())
+        for field, axis, sign in terms:
+            total = total.add(derivative(padded[field], stencils, axis), alpha=sign)
+        yield total
+
+
 def squared_errors(pair: Pair, stencils: Sequence[Stencil], operators: list[Operator]) -> Tensor:
     """Each operator's sum of squared errors and their count, as `(operator, 2)`."""
     sums = pair.low.new_zeros(len(operators), 2)
@@ -117,10 +130,7 @@ def squared_errors(pair: Pair, stencils: Sequence[Stencil], operators: list[Oper
         mesh = torch.meshgrid(*(stencil.nodes for stencil in local), indexing="ij")
         error = pair[mesh].error(invalid=torch.nan)  # NaN spreads to each stencil that touches it
         for row, operator in zip(sums, operators, strict=True):
-            for terms in operator:
-                component = error.new_zeros(())
-                for field, axis, sign in terms:
-                    component = component.add(derivative(error[field], local, axis), alpha=sign)
+            for component in components(operator, error, local):
                 row[1] += component.numel() - component.isnan().count_nonzero()
                 row[0] += component.square_().nansum()
     return sums

@@ -142,7 +142,7 @@ class _Everything(_Basics):
         device, fields = truth.values.device, len(truth.fields)
         self.stencils = [derivatives.Stencil.along(axis, device) for axis in truth.grid.space]
         self.operators = [
-            derivatives.gradient_of_scalar(truth),
+            derivatives.gradient(truth, derivatives.main_scalar(truth)),
             derivatives.curl(truth, "velocity"),
             *(derivatives.divergence(truth, vector) for vector in truth.vectors),
         ]

@@ -16,6 +16,7 @@ from .mlp import MLP, Sines, chained_l1_loss, l1_loss
 from .sizing import largest
 
 _CHUNK = 1 << 15  # points a pass when sampling
+_CPU_BATCH = 1 << 18  # and when training; a larger batch adds up the gradients of its parts
 
 
 class Network(nn.Module):
@@ -109,12 +110,16 @@ class NeuralField(ABC):
         return build(size, signals).to(run.device).train()
 
     def train(self, network: Network, signal: Signal, run: Run) -> None:
-        optimizer = self.optimizer(network, run)
+        optimizer, batch = self.optimizer(network, run), run.recipe.batch
+        parts = -(-batch // _CPU_BATCH) if run.device.type == "cpu" else 1
+        sizes = [(batch + i) // parts for i in range(parts)]
         for _ in run.steps(keep=(network, optimizer), preview=lambda: self._preview(network, run)):
             if not network.training:
                 network.train()
             optimizer.zero_grad()
-            self.loss(network, signal.batch(run.recipe.batch, run.generator)).backward()
+            for size in sizes:
+                loss = self.loss(network, signal.batch(size, run.generator))
+                (loss if len(sizes) == 1 else loss * (size / sum(sizes))).backward()
             optimizer.step()
 
     def pretrain(self, related: Sequence[Signal], run: Run) -> Mapping[str, Tensor]:

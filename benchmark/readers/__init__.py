@@ -7,8 +7,18 @@ puts the chosen ones on one grid, and nothing but coordinates is read before `Me
 """
 
 from .ensembles import match
-from .members import Member, check_size
-from .opening import open_members
+from .members import Member, NoValues, check_size
+from .opening import open_members, open_series
 from .pairs import read_pair
+from .summary import summarise
 
-__all__ = ["Member", "check_size", "match", "open_members", "read_pair"]
+__all__ = [
+    "Member",
+    "NoValues",
+    "check_size",
+    "match",
+    "open_members",
+    "open_series",
+    "read_pair",
+    "summarise",
+]

@@ -55,12 +55,16 @@ def counts_time(dim: Dim) -> bool:
     return not dim.role and (fits(COUNTERS, dim.name) or fits(DURATIONS, dim.units))
 
 
-def circles_globe(dim: Dim) -> bool:
-    if dim.coords is None or len(dim) < 3:
+def wraps(dim: Dim, coordinate: Variable) -> bool:
+    """Whether the nodes evenly cover one period: a longitude's, or the attribute `modulo`."""
+    longitude = fits(LONGITUDE, dim.name) or fits(EAST, dim.units)
+    periods = coordinate.numbers("modulo") or [360] * longitude
+    if not periods or len(dim) < 3 or dim.role == "t":
         return False
-    even = np.allclose(abs(np.diff(dim.coords)), 360 / len(dim), rtol=1e-2)
-    closes = abs(np.ptp(dim.coords) * len(dim) / (len(dim) - 1) - 360) < 36 / len(dim)
-    return bool(even and closes) and (fits(LONGITUDE, dim.name) or fits(EAST, dim.units))
+    cell = periods[0] / len(dim)
+    even = np.allclose(abs(np.diff(dim.positions)), cell, rtol=1e-2, atol=0)
+    closes = abs(np.ptp(dim.positions) * len(dim) / (len(dim) - 1) - periods[0]) < cell / 10
+    return bool(even and closes)
 
 
 def helpers(variables: Sequence[Variable]) -> set[Variable]:

@@ -48,8 +48,8 @@ def describe(
         if source.name not in (stored, name) and not monotonic(read(source)):
             return bare, []
         kind = kind or role(source.name)
-        full = replace(bare, coords=read(source), role=kind, units=source.text("units"))
-        return replace(full, home=source.path, periodic=conventions.circles_globe(full)), []
+        full = replace(bare, coords=read(source), role=kind, attrs=source.description)
+        return replace(full, home=source.path, periodic=conventions.wraps(full, source)), []
 
     fields = []
     for variable in sorted(arrays, key=lambda v: v not in wanted):
@@ -135,9 +135,7 @@ def _moment(variables: Sequence[Variable]) -> Dim:
     time = min(times, key=lambda v: (v.name != "valid_time", v.name.lower() != "time", len(v.name)))
     coords = time.read()
     return (
-        replace(SNAPSHOT, coords=coords, units=time.text("units"))
-        if monotonic(coords)
-        else SNAPSHOT
+        replace(SNAPSHOT, coords=coords, attrs=time.description) if monotonic(coords) else SNAPSHOT
     )
 
 

@@ -28,7 +28,10 @@ def _like(member: Member, first: Member) -> Member:
     arrays = {array.name: array for array in member.arrays}
     with comparing(first.name, member.name):
         if set(member.fields) != set(first.fields):
-            raise Mismatch(f"fields: {', '.join(first.fields)} against {', '.join(member.fields)}")
+            apart = set(member.fields).isdisjoint(first.fields)
+            hint = "; if they are one run, put them in a folder and give that" * apart
+            ours, theirs = ", ".join(first.fields), ", ".join(member.fields)
+            raise Mismatch(f"fields: {ours} against {theirs}{hint}")
         aligned = [align(arrays[model.name], model) for model in first.arrays]
     time = replace(aligned[0].time, name=first.dims[0].name)
     timed = tuple(array.with_dim(0, time) for array in aligned)

@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -23,11 +23,15 @@ class Dim:
     coords: NDArray[np.float64] | None = None
     role: str = ""  # "t", "x", "y" or "z", where known
     periodic: bool = False
-    units: str = ""
+    attrs: Mapping[str, str] = field(default_factory=dict)
     home: Path | None = None  # the file of the coordinates
 
     def __len__(self) -> int:
         return len(self.nodes)
+
+    @property
+    def units(self) -> str:
+        return self.attrs.get("units", "")
 
     @property
     def named(self) -> bool:

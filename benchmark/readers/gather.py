@@ -13,7 +13,7 @@ from .align import align, align_space, comparing, other_coordinates, out_of_step
 from .fields import Dim, Field, monotonic
 from .vectors import find_vectors
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("fieldbench")
 
 type Catalogue = dict[str, list[Field]]  # each field's parts in time
 
@@ -56,9 +56,9 @@ def note_left_out(fields: Mapping[str, Field], chosen: Sequence[str], path: Path
         log.warning("%s: left out, as on another grid: %s (see --fields)", path, ", ".join(others))
 
 
-def gather(parts: Catalogue, names: Sequence[str]) -> list[Field]:
+def gather(parts: Catalogue, names: Sequence[str], *, as_given: bool = False) -> list[Field]:
     """The named fields, whole in time, and all on the axes of the first that changes in time."""
-    fields = [join(parts[name]) for name in names]
+    fields = [join(parts[name], as_given=as_given) for name in names]
     if all(field.steady for field in fields):
         fields = [field.take(0, slice(1)) for field in fields]
     lead = leader(fields)
@@ -69,8 +69,8 @@ def leader(fields: Sequence[Field]) -> Field:
     return min(fields, key=lambda field: field.steady)
 
 
-def join(parts: list[Field]) -> Field:
-    """One field from its parts in time."""
+def join(parts: list[Field], *, as_given: bool = False) -> Field:
+    """One field from its parts in time: in the order of their clocks, unless `as_given`."""
     first = parts[0]
     # The files of different fields may each carry a copy of one that never changes.
     copies = len(first.time) > 1 and all(part.steady and _same_times(part, first) for part in parts)
@@ -80,7 +80,7 @@ def join(parts: list[Field]) -> Field:
     for part in parts:
         with comparing(first.path, part.path):
             aligned.append(align_space(part, first))
-    aligned, time = _timeline(aligned)
+    aligned, time = _timeline(aligned, as_given)
     pieces = tuple(piece for part in aligned for piece in part.pieces)
     return replace(first, pieces=pieces).with_dim(0, time)
 
@@ -90,18 +90,19 @@ def _same_times(a: Field, b: Field) -> bool:
     return both and np.array_equal(a.time.positions, b.time.positions)
 
 
-def _timeline(parts: list[Field]) -> tuple[list[Field], Dim]:
+def _timeline(parts: list[Field], as_given: bool) -> tuple[list[Field], Dim]:
     """The parts in order, on their own times if those make one clock, and otherwise counted."""
     counted = Dim(parts[0].time.name, range(sum(len(part.time) for part in parts)), role="t")
     if any(part.time.coords is None for part in parts):
         return parts, counted
     units = {part.time.units for part in parts}
     if len(units) == 1:
-        for order in parts, sorted(parts, key=lambda part: part.time.positions[0]):
+        by_clock = sorted(parts, key=lambda part: part.time.positions[0])
+        for order in [parts] if as_given else [parts, by_clock]:
             if monotonic(times := np.concatenate([part.time.positions for part in order])):
-                return order, replace(counted, coords=times, units=units.pop())
+                return order, replace(counted, coords=times, attrs=parts[0].time.attrs)
     starts = {part.time.positions[0] for part in parts}
-    if len(counted) == len(parts) and (len(units) > 1 or len(starts) == 1):
+    if as_given or (len(counted) == len(parts) and (len(units) > 1 or len(starts) == 1)):
         return parts, counted  # each frame counts time from its own date, or none keeps time
     raise UsageError(
         f"the times of {parts[0].name!r} in {parts[0].path} and the files beside it overlap or "

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,9 @@ FRAME = r"((time_?)?step|time|t|frame|snap(shot)?|iter(ation)?|cycle)?[-_#= ]?\d
 
 def opened(path: Path) -> AbstractContextManager[Any]:
     import h5py
+
+    with suppress(ModuleNotFoundError):  # only files with Blosc, Zstandard and the like need it
+        import hdf5plugin  # noqa: F401
 
     file: AbstractContextManager[Any] = h5py.File(path, "r")
     return file

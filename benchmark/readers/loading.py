@@ -7,52 +7,79 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import grid
 from ..errors import UsageError
-from ..grid import Axis, Grid
 from .fields import Field, Piece
 from .variables import blame
 
 SLAB = 1 << 21  # values read at once
 SHORT = 9  # a last axis this short is read whole: libraries are slow to pick single values
 
+type Floats = NDArray[np.floating]
+
 
 def precision(fields: Sequence[Field]) -> np.dtype[Any]:
     return np.result_type(*{piece.variable.precision for field in fields for piece in field.pieces})
 
 
-def read(fields: Sequence[Field], log: Collection[str], *, strict: bool) -> NDArray[np.floating]:
+def read(fields: Sequence[Field], log: Collection[str], *, strict: bool) -> Floats:
     """Values `(time, *space, field)`, NaN where invalid.
 
     A logarithm that does not exist is an error if `strict`, and otherwise NaN.
     """
     values = np.empty((*map(len, fields[0].dims), len(fields)), precision(fields))
-    by_file = defaultdict(list)
-    for i, field in enumerate(fields):
-        start = 0
-        for piece in field.pieces:
-            stop = start + len(piece.walks[0].nodes)
-            target = values[start:stop, ..., i]
-            by_file[piece.variable.path, piece.variable.opener].append((field.name, piece, target))
-            start = stop
-    for (path, opener), pieces in by_file.items():
-        with blame(path), opener(path) as arrays:
-            for name, piece, target in pieces:
-                if (array := arrays[piece.variable.key]).shape != piece.variable.shape:
-                    raise UsageError(f"{path} has changed since it was opened")
-                for slab, place in _slabs(array, piece, target):
-                    slab[np.isinf(slab)] = np.nan
-                    if name in log:
-                        if strict and (slab <= 0).any():
-                            raise UsageError(
-                                f"--log needs positive values, but {name!r} in {path} holds "
-                                f"{np.nanmin(slab):g}"
-                            )
-                        slab = np.log10(np.where(slab > 0, slab, np.nan), dtype=values.dtype)
-                    place[...] = slab
+    for _, slab, place in slabs(fields, values, log, strict=strict):
+        place[...] = slab
     return values
 
 
-def mask_invalid(values: NDArray[np.floating]) -> NDArray[np.bool] | None:
+def slabs(
+    fields: Sequence[Field], values: Floats, log: Collection[str], *, strict: bool
+) -> Iterator[tuple[int, Floats, Floats]]:
+    """Each field's index, with a slab of it and the part of `values` that the slab fills."""
+    by_file: dict[Any, Any] = defaultdict(lambda: defaultdict(list))
+    for i, field in enumerate(fields):
+        start = 0
+        for piece in field.pieces:
+            stop, variable = start + len(piece.walks[0].nodes), piece.variable
+            siblings = by_file[variable.path, variable.opener][variable.key, piece.walks]
+            siblings.append((i, piece, values[start:stop, ..., i]))
+            start = stop
+    for (path, opener), groups in by_file.items():
+        with blame(path), opener(path) as arrays:
+            for (key, _), siblings in groups.items():
+                if (array := _LastRead(arrays[key])).shape != siblings[0][1].variable.shape:
+                    raise UsageError(f"{path} has changed since it was opened")
+                # The components of one array take turns, so that they share each read.
+                for turn in zip(*(_slabs(array, *one[1:]) for one in siblings), strict=True):
+                    for (i, *_), (slab, place) in zip(siblings, turn, strict=True):
+                        slab[np.isinf(slab)] = np.nan
+                        if (name := fields[i].name) in log:
+                            slab = _log(slab, values.dtype, f"{name!r} in {path}", strict)
+                        yield i, slab, place
+
+
+def _log(slab: Floats, dtype: np.dtype[Any], what: str, strict: bool) -> Floats:
+    if strict and (slab <= 0).any():
+        raise UsageError(f"--log needs positive values, but {what} holds {np.nanmin(slab):g}")
+    logarithms: Floats = np.log10(np.where(slab > 0, slab, np.nan), dtype=dtype)
+    return logarithms
+
+
+class _LastRead:
+    """A stored array that does not read the same slab twice running."""
+
+    def __init__(self, array: Any) -> None:
+        self.shape, self._array = array.shape, array
+        self._last: tuple[Any, Any] = None, None
+
+    def __getitem__(self, index: tuple[slice, ...]) -> Any:
+        if index != self._last[0]:
+            self._last = index, self._array[index]
+        return self._last[1]
+
+
+def mask_invalid(values: Floats) -> NDArray[np.bool] | None:
     """Sets NaN to 0, in place. Returns where the values were valid, or None if all were."""
     flat, mask = values.reshape(-1), None
     for start in range(0, flat.size, SLAB):
@@ -64,9 +91,7 @@ def mask_invalid(values: NDArray[np.floating]) -> NDArray[np.bool] | None:
     return None if mask is None else mask.reshape(values.shape)
 
 
-def _slabs(
-    array: Any, piece: Piece, target: NDArray[np.floating]
-) -> Iterator[tuple[NDArray[np.floating], NDArray[np.floating]]]:
+def _slabs(array: Any, piece: Piece, target: Floats) -> Iterator[tuple[Floats, Floats]]:
     """Decoded slabs, in the file's own order and direction, each with its place in `target`."""
     walked = sorted(
         (walk.stored, i) for i, walk in enumerate(piece.walks) if walk.stored is not None
@@ -78,8 +103,7 @@ def _slabs(
     every = [slice(None)] * len(repeated)
     target = target[(*every, *ways)]
     nodes = [along[way] for along, way in zip(nodes, ways, strict=True)]
-    grid = Grid(tuple(Axis("", np.arange(len(along), dtype=float)) for along in nodes))
-    for cut in grid.slabs(SLAB) if nodes else [()]:
+    for cut in grid.slabs(list(map(len, nodes)), SLAB) if nodes else [()]:
         cut = (*cut, *[slice(None)] * (len(nodes) - len(cut)))
         index = [slice(i, i + 1) for i in piece.origin]
         for (stored, _), along, part in zip(walked, nodes, cut, strict=True):

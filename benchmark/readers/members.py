@@ -19,6 +19,10 @@ from .memory import require
 MOST_AXES = 5
 
 
+class NoValues(UsageError):
+    """Every value of a member is invalid."""
+
+
 @dataclass(frozen=True, eq=False)
 class Member:
     """One run, as far as headers tell. It holds no open file, and can be pickled."""
@@ -81,14 +85,32 @@ class Member:
             )
         return replace(self, arrays=tuple(array.frames(picks) for array in self.arrays))
 
+    def snapshots(self) -> list[Self]:
+        """Each frame as a member of its own, named after its file if it has one to itself."""
+        frames = [self.frames([i]) for i in range(len(self.dims[0]))]
+        homes = [frame.arrays[0].path for frame in frames]
+        apart = len({home.name for home in homes}) == len(homes)
+        shared = {dim.home for dim in self.dims if dim.home}
+        return [
+            replace(
+                frame,
+                name=homes[i].name if apart else f"{self.name} frame {i}",
+                files=tuple(sorted(shared | {array.path for array in frame.arrays})),
+            )
+            for i, frame in enumerate(frames)
+        ]
+
     def load(self) -> Signal:
         check_size([self])
         values = loading.read(self.arrays, self.log, strict=True)
         mask = loading.mask_invalid(values)
         if mask is not None and not mask.any():
-            raise UsageError(f"{self.name} has no valid values: all are missing, NaN or infinite")
+            raise NoValues(f"{self.name} has no valid values: all are missing, NaN or infinite")
         valid = None if mask is None else torch.from_numpy(mask)
-        return Signal(torch.from_numpy(values), self.grid, self.fields, self.vectors, valid)
+        attrs = {array.name: array.variable.description for array in self.arrays}
+        attrs |= {dim.name: dict(dim.attrs) for dim in self.dims}
+        layout = self.grid, self.fields, self.vectors, valid
+        return Signal(torch.from_numpy(values), *layout, attrs, tuple(sorted(self.log)))
 
 
 def check_size(members: Sequence[Member]) -> None:

@@ -19,7 +19,9 @@ NUMBER = r"[-_. ]*\d+(\.\d+)?"
 
 
 @dataclass(frozen=True)
-class _AnyKey:
+class AnyKey:
+    """A file of one array."""
+
     array: Any
 
     def __getitem__(self, key: str) -> Any:
@@ -27,8 +29,8 @@ class _AnyKey:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[_AnyKey]:
-    yield _AnyKey(np.load(path, mmap_mode="r"))
+def opened(path: Path) -> Iterator[AnyKey]:
+    yield AnyKey(np.load(path, mmap_mode="r"))
 
 
 def variable(path: Path, name: str = UNNAMED) -> Variable:
@@ -55,7 +57,7 @@ def field_names(paths: Sequence[Path], asked: Sequence[str]) -> list[str]:
     frames = Counter(names)
     if min(frames.values(), default=0) == 1 < max(frames.values()) and not asked:
         raise UsageError(
-            f"{paths[0].parent} mixes numbered and single npy files, so the numbers could tell "
+            f"{paths[0].parent} mixes numbered and single files, so the numbers could tell "
             f"frames or fields apart; name the fields to read with --fields"
         )
     return [name if frames[name] > 1 else stem for name, stem in zip(names, stems, strict=True)]

@@ -1,24 +1,35 @@
 """From paths and flags to members."""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from ..errors import UsageError
 from ..options import Reading
 from . import selection
 from .conventions import ENSEMBLES, fits
 from .fields import Field
 from .folders import scan_folder
 from .formats import scan
-from .gather import Catalogue, catalogue, default_fields, expand, gather, leader, note_left_out
+from .gather import (
+    Catalogue,
+    catalogue,
+    default_fields,
+    expand,
+    gather,
+    join,
+    leader,
+    note_left_out,
+)
 from .members import Member
 from .naming import check_named
 from .variables import blame
 from .vectors import find_vectors, place
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("fieldbench")
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,7 @@ class Contents:
     path: Path
     trajectory: int | None
     parts: Catalogue
+    as_given: bool = False  # whether parts keep their order, whatever their clocks say
 
     @cached_property
     def offered(self) -> dict[str, Field]:
@@ -36,11 +48,12 @@ class Contents:
     def chosen(self, reading: Reading, *, noting: bool = False) -> list[Field]:
         """The fields to read, on one grid, before any selection."""
         if reading.fields and self.parts:
-            return gather(self.parts, expand(reading.fields, self.offered, reading.vector))
-        names = default_fields(self.offered, self.path)
-        if noting:
-            note_left_out(self.offered, names, self.path)
-        return gather(self.parts, names)
+            names = expand(reading.fields, self.offered, reading.vector)
+        else:
+            names = default_fields(self.offered, self.path)
+            if noting:
+                note_left_out(self.offered, names, self.path)
+        return gather(self.parts, names, as_given=self.as_given)
 
     def cut(self, field: Field, reading: Reading) -> Field:
         """The selected part, without the axes of space that are then of length 1."""
@@ -73,10 +86,43 @@ def open_members(paths: Sequence[Path], reading: Reading) -> list[Member]:
         one.member(names[one.path], one.chosen(reading, noting=one is found[0]), reading)
         for one in found
     ]
-    for name in (dim.name for member in members[:1] for dim in member.dims):
-        if fits(ENSEMBLES, name):
-            log.warning("%s is read as an axis of space; --select %s=0 takes one run", name, name)
+    for member in members[:1]:
+        _note_ensemble_axes(member)
     return members
+
+
+def open_series(paths: Sequence[Path], reading: Reading) -> Member:
+    """One member with the frames of all the paths, in their order. Reads headers."""
+    whole = joined([absolute(path) for path in paths], reading)
+    name = whole.path.name + f" +{len(paths) - 1}" * (len(paths) > 1)
+    member = whole.member(name, whole.chosen(reading, noting=True), reading)
+    _note_ensemble_axes(member)
+    return member
+
+
+def joined(paths: Sequence[Path], reading: Reading) -> Contents:
+    """Paths that hold the frames of one run, or its fields, or both."""
+    if len(paths) == 1:
+        return only(paths[0], reading)
+    found = [only(path, reading, frame=True) for path in paths]
+    for path, count in Counter(path.resolve() for path in paths).items():
+        if count > 1:
+            raise UsageError(f"{path} is given twice")
+    parts = catalogue(join(parts) for one in found for parts in one.parts.values())
+    return Contents(paths[0], found[0].trajectory, parts, as_given=True)
+
+
+def only(path: Path, reading: Reading, *, frame: bool = False) -> Contents:
+    if len(found := contents(path, reading, frame=frame)) > 1:
+        raise UsageError(
+            f"{path} holds {len(found)} trajectories; pick one, as in --select trajectory=0"
+        )
+    return found[0]
+
+
+def _note_ensemble_axes(member: Member) -> None:
+    for name in (dim.name for dim in member.dims if fits(ENSEMBLES, dim.name)):
+        log.warning("%s is read as an axis of space; --select %s=0 takes one run", name, name)
 
 
 def absolute(path: Path) -> Path:
@@ -85,12 +131,12 @@ def absolute(path: Path) -> Path:
     return path.resolve() if ".." in path.parts else path.absolute()
 
 
-def contents(path: Path, reading: Reading) -> list[Contents]:
+def contents(path: Path, reading: Reading, *, frame: bool = False) -> list[Contents]:
     with blame(path):
         folder = path.is_dir()
     if folder:
         return [Contents(path, None, catalogue(scan_folder(path, reading)))]
-    found = scan(path, reading)
+    found = scan(path, reading, frame=frame)
     numbers = list(found)
     if None not in found and (picks := selection.parse(reading.select).get("trajectory")):
         selection.check_filled("trajectory", picks, len(numbers), path)

@@ -8,7 +8,6 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from ..errors import UsageError
 from ..options import Reading
 from ..signals import Signal
 from . import loading
@@ -16,9 +15,9 @@ from .align import Mismatch, align, comparing, other_shape, out_of_step
 from .fields import Field, monotonic
 from .gather import default_fields, join, leader
 from .members import check_size
-from .opening import Contents, absolute, contents
+from .opening import Contents, absolute, only
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("fieldbench")
 
 
 def read_pair(truth: Path, prediction: Path, reading: Reading) -> tuple[Signal, Tensor]:
@@ -26,10 +25,10 @@ def read_pair(truth: Path, prediction: Path, reading: Reading) -> tuple[Signal, 
 
     The prediction may cover the whole truth, or only the part that `reading` selects.
     """
-    known = _only(absolute(truth), reading)
+    known = only(absolute(truth), reading)
     fields = known.chosen(reading, noting=True)
     names = tuple(field.name for field in fields)
-    guessed = _only(absolute(prediction), replace(reading, fields=names))
+    guessed = only(absolute(prediction), replace(reading, fields=names))
     with comparing(known.path, guessed.path):
         fields = _described(fields, guessed)
         try:
@@ -43,14 +42,6 @@ def read_pair(truth: Path, prediction: Path, reading: Reading) -> tuple[Signal, 
     member = known.member(known.path.name, fields, reading)
     check_size([member, replace(member, arrays=tuple(arrays))])
     return member.load(), torch.from_numpy(loading.read(arrays, member.log, strict=False))
-
-
-def _only(path: Path, reading: Reading) -> Contents:
-    if len(found := contents(path, reading)) > 1:
-        raise UsageError(
-            f"{path} holds {len(found)} trajectories; pick one, as in --select trajectory=0"
-        )
-    return found[0]
 
 
 def _described(fields: list[Field], guessed: Contents) -> list[Field]:

@@ -24,10 +24,10 @@ def parse(select: str) -> dict[str, slice]:
 
 
 def select(field: Field, ranges: Mapping[str, slice], periodic: Sequence[str] = ()) -> Field:
-    for axis in (_find(name, field.dims) for name in periodic):
+    for axis in (find(name, field.dims) for name in periodic):
         field = field.with_dim(axis, replace(field.dims[axis], periodic=True))
     for name, picks in ranges.items():
-        axis = _find(name, field.dims)
+        axis = find(name, field.dims)
         check_filled(name, picks, len(field.dims[axis]), field.path)
         field = field.take(axis, picks)
     return field
@@ -40,7 +40,7 @@ def check_filled(name: str, picks: slice, length: int, path: object) -> None:
         )
 
 
-def _find(name: str, dims: Sequence[Dim]) -> int:
+def find(name: str, dims: Sequence[Dim]) -> int:
     """The time axis also answers to "time", whatever the file calls it."""
     positions = {"time": 0} | {dim.name: i for i, dim in enumerate(dims)}
     if name not in positions:

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import UsageError
+from ..errors import UsageError, missing_package
 from .memory import require
 
 UNNAMED = "values"  # the name of any array that has none, so that an ensemble's members match
+
+DESCRIPTIVE = "units", "calendar", "standard_name", "long_name", "positive"
 
 # Opens a file as a mapping from keys to arrays that can be sliced without being read whole.
 type Opener = Callable[[Path], AbstractContextManager[Any]]
@@ -47,6 +49,11 @@ class Variable:
     def text(self, attribute: str) -> str:
         value = self.attrs.get(attribute)
         return value if isinstance(value, str) else ""
+
+    @property
+    def description(self) -> dict[str, str]:
+        """The attributes that still hold for a copy of the decoded values."""
+        return {name: self.text(name) for name in DESCRIPTIVE if self.text(name)}
 
     def numbers(self, *attributes: str) -> list[Any]:
         values = map(self.attrs.get, attributes)
@@ -118,7 +125,7 @@ def plain(attrs: Mapping[str, Any]) -> dict[str, str | NDArray[Any]]:
 
 
 @contextmanager
-def blame(path: Path) -> Iterator[None]:
+def blame(path: Path | str) -> Iterator[None]:
     """Turns whatever a library raises on a bad file into an error that names the file."""
     try:
         yield
@@ -129,7 +136,7 @@ def blame(path: Path) -> Iterator[None]:
     except PermissionError:
         raise UsageError(f"{path} cannot be read: permission denied") from None
     except ModuleNotFoundError as error:
-        raise UsageError(f"reading {path} needs the package {error.name}") from error
+        raise missing_package(error, f"reading {path}") from error
     except (OSError, RuntimeError, ValueError, LookupError, TypeError, EOFError) as error:
         cause = " ".join(str(getattr(error, "strerror", None) or error).split())
         fault = "is truncated" if "truncated" in cause else "is damaged or cannot be read"

@@ -23,7 +23,7 @@ class Standing:
 
     def mean(self, key: str) -> float | None:
         """Over seeds, then cases. None unless every case has a value: nothing is skipped."""
-        cases = _grouped(self.records, lambda record: record.row.case)
+        cases = grouped(self.records, lambda record: record.row.case)
         values = [[getattr(record.row, key) for record in records] for records in cases]
         if self.shortfall or any(None in seeds for seeds in values):
             return None
@@ -66,8 +66,8 @@ def boards(records: Iterable[Record]) -> list[Board]:
 
     return [
         Board(alike[0].records[0], sorted(alike, key=_order))
-        for group in _grouped(records, terms)
-        for alike in _by_content(map(Standing, _grouped(group, entry)))
+        for group in grouped(records, terms)
+        for alike in _by_content(map(Standing, grouped(group, entry)))
     ]
 
 
@@ -112,7 +112,7 @@ def _order(standing: Standing) -> tuple[bool, bool, float]:
     return bool(standing.unranked), False, sign * value
 
 
-def _grouped(records: Iterable[Record], key: Callable[[Record], Hashable]) -> list[list[Record]]:
+def grouped(records: Iterable[Record], key: Callable[[Record], Hashable]) -> list[list[Record]]:
     groups = defaultdict(list)
     for record in records:
         groups[key(record)].append(record)

@@ -73,6 +73,8 @@ def _shown(key: str, cell: object) -> str:
         return f"{cell:.2f}"
     if key.startswith("steps"):
         return f"{cell:.0f}"
+    if key in ("min", "max"):
+        return f"{cell:.8g}"
     return f"{cell:.4f}" if key == "ssim" else f"{cell:#.3g}".rstrip(".")
 
 

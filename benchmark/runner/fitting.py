@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from filelock import FileLock
@@ -12,7 +13,7 @@ from ..backend import using_backend
 from ..domain import Domain
 from ..errors import Unsupported
 from ..interfaces import RANDOM, Case
-from ..models import Reconstruction, as_state, save_model, state_bytes
+from ..models import Reconstruction, as_state, model_path, save_model, state_bytes
 from ..records import ROW_TYPES, Record, fresh_record
 from ..signals import Signal
 from ..storage import cache_folder
@@ -32,6 +33,7 @@ class FitJob:
     terms: Terms
     case: Case
     pretraining: PretrainJob | None
+    whence: dict[str, Any]  # how to find the method and the truth again, for the model's file
 
     def __call__(self, report: Report) -> Record:
         record, device = self.record, self.terms.open_device()
@@ -80,11 +82,12 @@ class FitJob:
         row.steps, row.batch = (loop.step, terms.recipe.batch) if loop.step else (None, None)
         row.bytes = state_bytes(state)
         row.ratio = 4 * truth.values.numel() / row.bytes if row.bytes else None
-        settings = {"method": record.settings, "recipe": record.recipe, "seed": terms.seed}
-        path = cache_folder("models") / f"{record.identity}.safetensors"
-        save_model(path, state, domain, settings | {"budget": budget})
 
-        scores = self._score(state, truth, domain, budget)
+        scores, probe = self._score(state, truth, domain, budget)
+        settings = {"method": record.settings, "recipe": record.recipe, "seed": terms.seed}
+        settings |= {"budget": budget, "double": truth.values.dtype == torch.float64}
+        settings |= {"factors": case.factors, "probe": probe, "psnr": scores.psnr}
+        save_model(model_path(record.identity), state, domain, settings | self.whence)
         if scores.psnr is not None:
             monitor.confirm(loop.step, row.fit_seconds, scores.psnr, scores.ssim)
         self._enter(scores, monitor.history)
@@ -94,14 +97,14 @@ class FitJob:
 
     def _score(
         self, state: dict[str, Tensor], truth: Signal, domain: Domain, budget: int
-    ) -> metrics.Scores:
+    ) -> tuple[metrics.Scores, Tensor]:
         """Scores a copy of the state on a new method object, so nothing escapes the count."""
         clock, method, row = Clock(truth.values.device), self.terms.new_method(), self.record.row
         header = Domain.of(truth, (domain.low, domain.high))
         run = self.terms.start(header, budget, self.case.factors, Loop(clock))
         state = {name: tensor.to(run.device, copy=True) for name, tensor in state.items()}
         with clock.running():
-            fitted = Reconstruction(method.load(state, run), domain, truth)
+            fitted = Reconstruction.like(truth, method.load(state, run), domain)
 
         def predict(frames: slice) -> Tensor:
             with clock.running():
@@ -115,7 +118,7 @@ class FitJob:
                 row.exact_gradient_rmse = error
             except RuntimeError as cause:
                 scores.notes.append(f"no exact gradient, as query() is not differentiable: {cause}")
-        return scores
+        return scores, fitted.probe()
 
     def _enter(self, scores: metrics.Scores, history: History) -> None:
         record, found = self.record, asdict(scores) | asdict(history)

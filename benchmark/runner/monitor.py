@@ -42,7 +42,7 @@ class Monitor:
         return self._scorable and (step + 1 > last * apart or step == self._early)
 
     def check(self, step: int, seconds: float, model: Model) -> None:
-        fitted, (psnr, ssim) = Reconstruction(model, self._domain, self._truth), self._pending
+        fitted, (psnr, ssim) = Reconstruction.like(self._truth, model, self._domain), self._pending
         whole, with_ssim = True, ssim is not None
         if fitted.has_query:
             error, least_error = self._error_screen.estimate(fitted)

@@ -6,6 +6,7 @@ from contextlib import closing
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
 
+from ..downloads import fetch_all
 from ..errors import UsageError
 from ..records import Record, fresh_record
 from .request import Request
@@ -66,7 +67,8 @@ def _run(fits: list["FitJob"], worker: Worker, progress: bool) -> Iterator[Recor
     priors = {job.pretraining.identity: job.pretraining for job in fits if job.pretraining}
     sources = [job.case.truth for job in fits]
     sources += [source for job in priors.values() for source in job.pretraining.related]
-    unprepared = list({source.name: source for source in sources if source.prepare}.values())
+    fetch_all((source.download for source in sources if source.download), progress)
+    unprepared = list({source.prepare: source for source in sources if source.prepare}.values())
     outcomes: dict[str, Failure | None] = {}
 
     with Bars(bool(unprepared) + len(priors) + len(fits), progress) as bars:

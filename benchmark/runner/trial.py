@@ -62,7 +62,16 @@ class Trial:
         record = self._record(init, related, stamps.of(watch))
         prior = self._pretrain_job(pretraining, stamps) if pretraining else None
         case = replace(self.case, thresholds=self._thresholds)
-        return FitJob(record, self.request.results, self._terms, case, prior), watch
+        return FitJob(record, self.request.results, self._terms, case, prior, self._whence), watch
+
+    @cached_property
+    def _whence(self) -> dict[str, Any]:
+        options, task = self.request.options, self.problem.task
+        return {
+            "addresses": {"task": task.address, "method": self.entrant.method.address},
+            "task": settings.spelled(settings.values(task.instance)),
+            "options": asdict(options) | {"paths": list(map(str, options.paths))},
+        }
 
     def _pretrain_job(self, pretraining: Pretraining, stamps: Stamps) -> PretrainJob:
         names = [source.name for source in pretraining.related]

@@ -1,5 +1,16 @@
 """The built-in volumes: initial states of one finite-volume solver, simulated on first use."""
 
-from .rt import rayleigh_taylor
+from benchmark.signals import Source
 
-__all__ = ["rayleigh_taylor"]
+from . import impact, mhd, rt, supernova
+from .runs import source
+
+__all__ = ["FIRST_SEEDS", "simulated"]
+
+FIRST_SEEDS = {"builtin": 0, "dev": 100}
+_SIMULATIONS = {"asteroid": impact, "mhd": mhd, "rt": rt, "supernova": supernova}
+
+
+def simulated(task: str, size: int, seed: int) -> Source:
+    """The run of `rt`, `mhd`, `supernova` or `asteroid` with this seed, on `size` cells a side."""
+    return source(task, _SIMULATIONS[task].simulate, size, seed)

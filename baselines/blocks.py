@@ -1,0 +1,99 @@
+"""Signals as the blocks that compressors take: few axes, none too short, and no gaps."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from benchmark import Signal
+from benchmark.grid import slabs
+
+LARGEST = 1 << 25  # values in a block; a compressor holds several copies of one
+
+type Block = NDArray[np.float32]
+type Shape = tuple[int, ...]
+
+
+class Layout(NamedTuple):
+    """Cuts `(field, time, *space)` into slabs, and stacks their leading axes into one."""
+
+    order: int  # of the axes: an index into `orders`
+    most: int  # values in a slab
+    rank: int  # axes of a block
+
+    def cut(self, values: NDArray[Any]) -> Iterator[NDArray[Any]]:
+        """Views of the slabs."""
+        turned = values.transpose(orders(values.shape)[self.order])
+        return (turned[index] for index in slabs(turned.shape, self.most))
+
+    def folded(self, shape: Shape, shortest: int) -> Shape:
+        return tuple(max(length, shortest) for length in self._stacked(shape))
+
+    def fold(self, slab: Block, shortest: int) -> Block:
+        stacked = self._stacked(slab.shape)
+        block = (
+            np.resize(slab, stacked) if math.prod(stacked) > slab.size else slab.reshape(stacked)
+        )
+        short = [(0, max(shortest - length, 0)) for length in stacked]
+        return np.pad(block, short, "symmetric") if np.any(short) else block
+
+    def unfold(self, block: Block, shape: Shape) -> Block:
+        stacked = block[tuple(map(slice, self._stacked(shape)))]
+        return stacked.ravel()[: math.prod(shape)].reshape(shape)
+
+    def _stacked(self, shape: Shape) -> Shape:
+        long = [length for length in shape if length > 1] or [1]
+        if len(long) == 1 < self.rank:  # a line is wrapped into a square
+            return (math.isqrt(long[0] - 1) + 1,) * 2
+        leading = max(len(long) - self.rank, 0) + 1
+        return math.prod(long[:leading]), *long[leading:]
+
+
+def layouts(shape: Shape, ranks: Sequence[int], shortest: int, order: int = 0) -> list[Layout]:
+    """Slabs of a field, a frame, or everything, at the two highest ranks that each can have."""
+    found: dict[Shape, Layout] = {}
+    whole = np.broadcast_to(0, shape).transpose(orders(shape)[order])
+    for leading in 1, 2, 0:
+        most = min(math.prod(whole.shape[leading:]), LARGEST)
+        first = whole[next(slabs(whole.shape, most))].shape
+        own = max(sum(length > 1 for length in first), min(ranks))
+        for rank in [rank for rank in ranks if rank <= own][:2] if most > 1 else ():
+            layout = Layout(order, most, rank)
+            found.setdefault(layout.folded(first, shortest), layout)
+    return list(found.values())
+
+
+def orders(shape: Shape) -> list[Shape]:
+    """Every order of the last three axes, the field's aside. The stored order is the first."""
+    free = [axis for axis in range(1, len(shape)) if shape[axis] > 1][-3:]
+    fixed = [axis for axis in range(len(shape)) if axis not in free]
+    return [(*fixed, *order) for order in permutations(free)]
+
+
+def filled(signal: Signal) -> Block:
+    """Values `(field, time, *space)`, with gaps filled smoothly, which costs few bits."""
+    values = signal.values.cpu().movedim(-1, 0).numpy()
+    if signal.mask is None:
+        return values
+    result = np.empty(values.shape, np.float32)
+    for out, field, valid in zip(result, values, signal.mask.cpu().movedim(-1, 0), strict=True):
+        out[...] = _fill(field, valid.numpy())
+    return result
+
+
+def _fill(values: Block, valid: NDArray[np.bool]) -> Block:
+    """Takes the gaps from a filled copy of half the size, and relaxes them to their neighbours."""
+    if valid.all() or not valid.any():
+        return values
+    sums, counts = np.where(valid, values, np.float32(0)), valid.astype(np.float32)
+    for axis, length in enumerate(values.shape):
+        sums, counts = (np.add.reduceat(a, range(0, length, 2), axis) for a in (sums, counts))
+    coarse = _fill((sums / counts.clip(1)).astype(np.float32), counts > 0)
+    guess = np.where(valid, values, coarse[np.ix_(*(np.arange(n) // 2 for n in values.shape))])
+    for _ in range(4):
+        np.copyto(guess, ndimage.uniform_filter(guess, 3, mode="nearest"), where=~valid)
+    return guess

@@ -1,0 +1,129 @@
+"""An HDF5 filter as a method: the best way to cut a signal into blocks, at the budget's size.
+
+Every field gets the same tolerance, in scaled values, since the PSNR weighs their errors alike.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from importlib import import_module
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from benchmark import Domain, Grid, Run, Signal, Unsupported
+
+from .blocks import Block, Layout, Shape, filled, layouts, orders
+from .tolerance import Attempt, Tuner
+
+type Array = np.ndarray[Any, Any]
+
+
+def plugins() -> Any:
+    try:
+        return import_module("hdf5plugin")
+    except ModuleNotFoundError:
+        raise Unsupported("it needs the package hdf5plugin") from None
+
+
+@dataclass(frozen=True)
+class Codec(ABC):
+    ranks: ClassVar[tuple[int, ...]]  # the numbers of axes that a block may have
+    shortest: ClassVar[int] = 1  # the least length of an axis
+    directional: ClassVar[bool] = False  # whether the order of a block's axes matters
+
+    @abstractmethod
+    def filter(self, block: Block | None) -> Any:
+        """The filter that leaves errors of about 1 in this block; with None, one to decode."""
+
+    def fit(self, observed: Signal, prior: Mapping[str, Tensor] | None, run: Run) -> "Compressed":
+        if run.factors:
+            raise Unsupported("a compressor gives back only the nodes that it was given")
+        values, valid = filled(observed), observed.valid.cpu().movedim(-1, 0).numpy()
+        tuner = Tuner(run.budget, partial(self._attempt, values, valid))
+        options = partial(layouts, values.shape, self.ranks, self.shortest)
+        turns = range(len(orders(values.shape)) if self.directional else 1)
+        order = tuner.best([options(turn)[0] for turn in turns]).order
+        found = tuner.fill(tuner.best(options(order)))
+        if found.size > run.budget:
+            raise Unsupported(f"its smallest output takes {found.size} bytes; lower --ratio")
+        return Compressed(self, found.result, run.domain)
+
+    def load(self, state: Mapping[str, Tensor], run: Run) -> "Compressed":
+        return Compressed(self, {k: part.cpu().numpy() for k, part in state.items()}, run.domain)
+
+    def decoded(self, state: Mapping[str, Array], like: Array) -> Iterator[tuple[Array, Block]]:
+        """Each slab of `like`, which is `(field, time, *space)`, with its decoded values."""
+        layout = Layout(*map(int, state["layout"]))
+        streams = np.split(state["streams"], np.cumsum(state["lengths"])[:-1])
+        for slab, stream in zip(layout.cut(like), streams, strict=True):
+            # In a new file, since the one that encoded a block would answer from its cache.
+            with _dataset(layout.folded(slab.shape, self.shortest), self.filter(None)) as dataset:
+                dataset.id.write_direct_chunk((0,) * dataset.ndim, stream.tobytes())
+                block = layout.unfold(dataset[...], slab.shape)
+            yield slab, block * state["tolerance"]
+
+    def _attempt(
+        self, values: Array, valid: Array, layout: Layout, tolerance: float
+    ) -> Attempt[dict[str, Array]]:
+        unit = np.float32(tolerance)
+        blocks = (
+            layout.fold(np.divide(s, unit, order="C"), self.shortest) for s in layout.cut(values)
+        )
+        streams = list(map(self._encode, blocks))
+        state: dict[str, Array] = {
+            "streams": np.frombuffer(b"".join(streams), np.uint8),
+            "lengths": np.array(list(map(len, streams)), np.int32),
+            "layout": np.array(layout, np.int32),
+            "tolerance": np.array([unit]),
+        }
+
+        def error() -> float:
+            pairs = zip(self.decoded(state, values), layout.cut(valid), strict=True)
+            return sum(float(np.square(b - a).sum(dtype=float, where=ok)) for (a, b), ok in pairs)
+
+        return Attempt(tolerance, sum(part.nbytes for part in state.values()), state, error)
+
+    def _encode(self, block: Block) -> bytes:
+        with _dataset(block.shape, self.filter(block)) as dataset:
+            dataset[...] = block
+            skipped, stream = dataset.id.read_direct_chunk((0,) * block.ndim)
+        if skipped:  # HDF5 stores the raw values when a filter fails
+            raise RuntimeError(f"the filter refused a block of shape {block.shape}")
+        return bytes(stream)
+
+
+@contextmanager
+def _dataset(shape: Shape, compression: Any) -> Iterator[Any]:
+    import h5py
+
+    with h5py.File.in_memory(rdcc_nbytes=0) as file:
+        yield file.create_dataset("block", shape, "<f4", chunks=shape, compression=compression)
+
+
+@dataclass(frozen=True)
+class Compressed:
+    """It has values at the grid's own nodes only."""
+
+    codec: Codec
+    parts: Mapping[str, Array]
+    domain: Domain
+
+    def state(self) -> Mapping[str, Array]:
+        return self.parts
+
+    def sample(self, grid: Grid) -> Tensor:
+        pairs = zip(self.domain.grid.axes, grid.axes, strict=True)
+        firsts = [int(np.searchsorted(whole.unit, part.unit[0])) for whole, part in pairs]
+        return self._values[*(slice(i, i + n) for i, n in zip(firsts, grid.shape, strict=True))]
+
+    @cached_property
+    def _values(self) -> Tensor:
+        values = np.empty((len(self.domain.fields), *self.domain.grid.shape), np.float32)
+        for slab, block in self.codec.decoded(self.parts, values):
+            slab[...] = block
+        return torch.from_numpy(values).movedim(0, -1)

@@ -1,0 +1,61 @@
+"""`export`: a fitted model, or its truth, as a file that other programs read."""
+
+import math
+import shutil
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import UsageError, missing_package
+from ..restoring import Restored
+from ..selection import Selection
+from . import netcdf, vti
+from .sampling import Samples, resized, samples_of_model, samples_of_truth
+
+__all__ = ["export"]
+
+_WRITERS = {".nc": netcdf.write, ".nc4": netcdf.write, ".vti": vti.write}
+
+
+def export(
+    path: Path,
+    selection: Selection,
+    sizes: Mapping[str, int],
+    refine: int = 1,
+    *,
+    truth: bool = False,
+    force: bool = False,
+) -> Path:
+    """Returns where it wrote: at `path`, or for several VTI frames in a folder of that name."""
+    if not (write := _WRITERS.get(path.suffix.lower())):
+        raise UsageError(f"{path} must end in .nc for NetCDF, or in .vti")
+    if truth and (sizes or refine != 1):
+        raise UsageError("the truth is written on its own grid, without --size or --refine")
+    job = Restored(selection.one(), selection)
+    if truth:
+        samples = samples_of_truth(job.truth())
+    else:
+        fitted = job.reconstruction
+        samples = samples_of_model(fitted, resized(fitted.domain.grid, sizes, refine))
+    if write is vti.write and len(samples.grid.time) > 1:
+        path = path.with_suffix("")
+    if path.exists() and not force:
+        raise UsageError(f"{path} exists; --force replaces it")
+    _require_room(path, samples)
+    row = job.record.row
+    what = "the truth" if truth else " ".join(filter(None, (row.method, row.variant, row.init)))
+    try:
+        write(path, replace(samples, about=f"fieldbench: {what}, on {job.record.source}"))
+    except ModuleNotFoundError as error:
+        raise missing_package(error, f"writing {path}") from error
+    return path
+
+
+def _require_room(path: Path, samples: Samples) -> None:
+    size = math.prod((*samples.grid.shape, len(samples.domain.fields), samples.dtype.itemsize))
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if size > (free := shutil.disk_usage(folder).free):
+        raise UsageError(
+            f"{samples.grid.shape} nodes would take {size / 1e9:,.1f} GB, but {folder} has "
+            f"{free / 1e9:,.1f} GB free"
+        )

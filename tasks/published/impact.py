@@ -1,0 +1,108 @@
+"""The Deep Water Impact ensemble (Patchett and Gisler, LANL, 2017), run yA31."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from benchmark import Reading, Signal, Source, UsageError
+from benchmark.downloads import Advance
+from benchmark.errors import missing_package
+from benchmark.readers import Member, open_series, summarise
+from benchmark.storage import cache_folder
+
+if TYPE_CHECKING:
+    from benchmark.downloads.remote import Remote
+
+CYCLES = 9782, 20060, 29945, 39966, 49978  # the nearest to each multiple of STRIDE
+STRIDE = 10_000
+FIELDS = "rho", "prs", "tev", "snd", "v02", "v03", "xdt", "ydt", "zdt"
+HOSTS = [
+    f"https://oceans11.lanl.gov/deepwaterimpact/{folder}/300x300x300-AllScalars_resolution"
+    for folder in ("data/yA31", "yA31")
+]
+_FILE = re.compile(r"pv_insitu_\d+x\d+x\d+_(\d+)\.vti", re.IGNORECASE)
+
+
+def source(cycle: int, reading: Reading) -> Source:
+    download = Snapshot(cycle)
+    return Source(download.name, partial(_load, download, reading), download=download)
+
+
+def _load(download: "Snapshot", reading: Reading) -> Signal:
+    return _open([download.path], reading).load()
+
+
+def open_files(paths: Sequence[Path], reading: Reading) -> dict[int, Member]:
+    """Snapshots by their distance from the first: in strides, if the files' names give cycles."""
+    files = [f for path in paths for f in (sorted(path.iterdir()) if path.is_dir() else [path])]
+    cycles = {file: int(found[1]) for file in files if (found := _FILE.fullmatch(file.name))}
+    nearest = {}
+    for stride in range(1, len(CYCLES) + 1):
+        misses = {file: abs(cycle - stride * STRIDE) for file, cycle in cycles.items()}
+        if near := [file for file, miss in misses.items() if miss < STRIDE / 2]:
+            nearest[stride] = min(near, key=misses.__getitem__)
+    # All five may be picked from among more. Otherwise no file is passed over.
+    if not nearest or len(nearest) not in (len(CYCLES), max(len(cycles), len(paths))):
+        return dict(enumerate(_open(paths, reading).snapshots()))
+    snapshots = _open(list(nearest.values()), reading).snapshots()
+    return dict(zip((stride - min(nearest) for stride in nearest), snapshots, strict=False))
+
+
+def _open(paths: Sequence[Path], reading: Reading) -> Member:
+    """The files hold more arrays than the nine of the task, such as the level of refinement."""
+    member = open_series(paths, reading)
+    if reading.fields or not set(FIELDS) <= set(member.fields):
+        return member
+    return open_series(paths, replace(reading, fields=FIELDS))
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A `Download` of one whole file. It grows under a name that holds the remote's version."""
+
+    cycle: int
+
+    @property
+    def name(self) -> str:
+        return f"pv_insitu_300x300x300_{self.cycle:05}.vti"
+
+    @property
+    def path(self) -> Path:
+        return cache_folder("published", "deep_water_impact") / self.name
+
+    def check(self) -> None:
+        open_series([self.path], Reading(FIELDS))
+
+    def remaining(self) -> int:
+        try:
+            import_module("vtkmodules")  # now, and not after gigabytes
+        except ModuleNotFoundError as error:
+            raise missing_package(error, f"reading {self.name}") from error
+        remote, part = self._remote()
+        return remote.size - (part.stat().st_size if part.exists() else 0)
+
+    def fetch(self, advance: Advance) -> None:
+        remote, part = self._remote()
+        with part.open("ab") as file:
+            for chunk in remote.stream(file.tell(), remote.size):
+                file.write(chunk)
+                advance(len(chunk))
+        try:
+            summarise([part], Reading(FIELDS))  # reads every value
+        except UsageError as error:
+            part.unlink()
+            cause = str(error).replace(str(part), remote.url)
+            raise UsageError(f"the download was discarded: {cause}") from error
+        part.replace(self.path)
+        for stale in self.path.parent.glob(f".{self.name}.*.part"):
+            stale.unlink()
+
+    def _remote(self) -> tuple["Remote", Path]:
+        from benchmark.downloads.remote import Remote
+
+        remote = Remote([f"{host}/{self.name}" for host in HOSTS])
+        return remote, self.path.with_name(f".{self.name}.{remote.version}.part")
