@@ -9,6 +9,7 @@ settings.load_profile("quick")
 
 # Set before any kernel is defined, and inherited by workers: the user's own cache stays untouched.
 os.environ["FIELDBENCH_CACHE"] = str(Path(__file__).parents[1] / ".pytest_cache" / "fieldbench")
+os.environ["FIELDBENCH_MIRROR"] = "none://no-test-asks-the-real-hosts"
 
 
 @pytest.fixture(scope="session")

@@ -88,7 +88,13 @@ class Plane:
     @cached_property
     def _operator(self) -> derivatives.Operator:
         if self.view.quantity == "vorticity":
-            return derivatives.curl(self.truth, self.subject)
+            curl, space = derivatives.curl(self.truth, self.subject), self.truth.grid.space
+            # Counter-clockwise from x to y is positive, whichever of them is stored first.
+            ways = (role(space[a.axis].name) <= role(space[b.axis].name) for a, b in curl)
+            return [
+                terms if way else [term._replace(sign=-term.sign) for term in terms]
+                for terms, way in zip(curl, ways, strict=True)
+            ]
         return derivatives.gradient(self.truth, self.truth.fields.index(self.subject))
 
     def _components(self, frame: Tensor, cuts: dict[int, int]) -> NDArray[np.float64]:

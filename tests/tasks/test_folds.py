@@ -4,9 +4,9 @@ import pytest
 import xarray as xr
 
 import benchmark
-from benchmark import Options, UsageError
+from benchmark import Options
 from fieldbench_tasks.ensemble import Ensemble
-from fieldbench_tasks.well import RayleighTaylor
+from fieldbench_tasks.well import Magnetohydrodynamics, RayleighTaylor, Supernova
 
 
 def related(case):
@@ -31,11 +31,21 @@ def test_rt_holds_out_each_of_six_runs_and_tunes_on_others():
 
 
 def test_built_in_data_never_passes_for_the_published_set():
-    with pytest.raises(UsageError, match="--data builtin"):
-        RayleighTaylor().cases(Options("paper"))
+    case = RayleighTaylor().cases(Options("paper"))[0]
+    assert (case.data, "built-in" in case.truth.name) == ("published", False)
     case = RayleighTaylor().cases(Options("paper", "builtin"))[0]
     assert (case.data, case.ratio, case.thresholds) == ("builtin", 53, (30, 0.9))
     assert vars(case.recipe) == {"steps": 100_000, "batch": 200_000, "lr": 1e-3, "omega0": 30}
+
+
+@pytest.mark.parametrize(
+    ("task", "size", "steps", "thresholds"),
+    [(Magnetohydrodynamics, 64, 20_000, (25, 0.85)), (Supernova, 128, 100_000, (45, 0.9))],
+)
+def test_the_paper_scale_is_its_tables_4_and_5(task, size, steps, thresholds):
+    case = task().cases(Options("paper", "builtin"))[0]
+    assert (case.recipe.steps, case.thresholds, case.ratio) == (steps, thresholds, 53)
+    assert f"{size}^3" in case.truth.name
 
 
 def test_rt_takes_six_trajectories_and_ten_frames_of_a_well_file(tmp_path):

@@ -3,6 +3,9 @@
 import h5py
 import numpy as np
 import xarray as xr
+from vtkmodules.util.numpy_support import numpy_to_vtk
+from vtkmodules.vtkCommonDataModel import vtkImageData
+from vtkmodules.vtkIOXML import vtkXMLImageDataWriter
 
 from benchmark.options import Reading
 from benchmark.readers import open_members
@@ -60,6 +63,25 @@ def well(path, fields, boundaries=()):
         for axis, kind in boundaries:
             condition = file.create_group(f"boundary_conditions/{axis}_{kind}")
             condition.attrs.update(associated_dims=[axis], bc_type=kind)
+    return path
+
+
+def vti(path, shape, points=(), cells=(), time=None, direction=None, pieces=1):
+    """`shape` counts the points in z, y and x. Arrays are (z, y, x[, component])."""
+    image = vtkImageData(dimensions=shape[::-1], origin=(-1, 2, 10), spacing=(0.5, 0.25, 2))
+    if direction:
+        image.SetDirectionMatrix(*direction)
+    moment = {} if time is None else {"TimeValue": np.full((1, 1, 1), time)}
+    homes = image.GetPointData(), image.GetCellData(), image.GetFieldData()
+    for data, arrays in zip(homes, (points, cells, moment), strict=True):
+        for name, values in dict(arrays).items():
+            array = numpy_to_vtk(values.reshape(np.prod(values.shape[:3]), -1), deep=True)
+            array.SetName(name)
+            data.AddArray(array)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    writer = vtkXMLImageDataWriter(file_name=str(path), number_of_pieces=pieces)
+    writer.SetInputData(image)
+    writer.Write()
     return path
 
 

@@ -1,6 +1,11 @@
 """Plain HDF5 and npy: formats that say little about their axes."""
 
+import json
+import subprocess
+import sys
+
 import h5py
+import hdf5plugin
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal as same
@@ -105,3 +110,19 @@ def test_unnamed_axes_give_no_vector(tmp_path):
     assert member(path).vectors == {}
     with pytest.raises(UsageError, match="--axes"):
         member(path, vector=("u", "v"))
+
+
+def test_a_file_compressed_by_a_plugin_is_read_in_a_new_process(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("a", data=np.arange(600.0).reshape(20, 30), **hdf5plugin.Blosc2())
+    command = [
+        sys.executable,
+        "-m",
+        "benchmark",
+        "data",
+        "info",
+        tmp_path / "a.h5",
+        "--format=json",
+    ]
+    expected = {"field": "a", "axes": ["dim_0", "dim_1"], "shape": [20, 30], "min": 0, "max": 599}
+    assert json.loads(subprocess.check_output(command)) == [expected | {"missing": 0, "units": ""}]

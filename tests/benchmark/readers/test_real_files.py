@@ -1,11 +1,12 @@
-"""Real files, against values read with netCDF4 and h5py themselves."""
+"""Real files, against values read with netCDF4, h5py, VTK and NumPy themselves."""
 
+import numpy as np
 import pytest
 import torch
 
 from benchmark.errors import UsageError
 from benchmark.options import Reading
-from benchmark.readers import match, open_members
+from benchmark.readers import match, open_members, open_series, summarise
 
 from .files import load, member
 
@@ -51,6 +52,9 @@ def test_netcdf_values(real_data, row):
     assert signal.grid.shape == shape
     assert summary(signal, node) == pytest.approx([least, greatest, value], rel=1e-6)
     assert (~signal.valid).sum() == invalid
+    (found,) = (one for one in summarise([path], Reading()) if one.field == field)
+    assert (tuple(found.shape), found.missing) == (shape, invalid)
+    assert [found.min, found.max] == pytest.approx([least, greatest], rel=1e-6)
 
 
 def test_netcdf_files_need_no_flags(real_data):
@@ -66,6 +70,8 @@ def test_wind_components_in_one_folder(real_data, tmp_path, pattern, names):
         (tmp_path / path.name).symlink_to(path)
     east, north = names.split()
     assert load(tmp_path).vectors == {"velocity": {"lon": east, "lat": north}}
+    as_paths = open_series(sorted(tmp_path.iterdir()), Reading()).load()
+    assert as_paths.sha256() == load(tmp_path).sha256()
 
 
 def test_climate_ensemble(real_data):
@@ -88,3 +94,48 @@ def test_well_file(real_data):
     found = [*constant.aminmax(), constant[1, 5, 7, 20], *field.aminmax(), field[1, 3, 7, 20, 0]]
     expected = [0.00020009522, 0.9999506, 0.8039926, 7.2449635e-05, 0.99997795, 0.14130038]
     assert list(map(float, found)) == pytest.approx(expected, rel=1e-6)
+    rows = summarise([real_data / "well" / "dummy_well_data.hdf5"], Reading())
+    assert [row.shape for row in rows] == [[2, 32, 32], [2, 10, 32, 32], [2, 10, 32, 32]]
+    assert rows[1].axes == ["trajectory", "time", "x", "y"]
+    assert [rows[0].min, rows[0].max] == pytest.approx(expected[:2], rel=1e-6)
+
+
+def test_every_encoding_that_vtk_writes(real_data):
+    paths = [
+        path for path in real_data.glob("vti/*") if "_u32_" in path.name or "_u64_" in path.name
+    ]
+    assert len(paths) == 19
+    for path in paths:
+        signal, cells = load(path), "cell" in path.name
+        start = (3, 1, 2) if "offsetextent" in path.name else (0, 0, 0)
+        k, j, i = nodes = np.indices((4 - cells, 5 - cells, 6 - cells))
+        lines = zip((10, 2, -1.5), (2, 0.25, 0.5), start, nodes, strict=True)
+        z, y, x = (origin + step * (first + n + cells / 2) for origin, step, first, n in lines)
+        expected = np.stack([x + 10 * y + 100 * z + x * y, -y, x, z / 2 + x], axis=-1)
+        valid = (i + 2 * j + 3 * k) % 7 != 0  # duplicated ghosts are ordinary data
+        assert signal.fields == ("scalar", "velocity_x", "velocity_y", "velocity_z")
+        assert signal.vectors == {"velocity": {a: f"velocity_{a}" for a in "xyz"}}
+        coords = np.meshgrid(*(axis.coords for axis in signal.grid.space), indexing="ij")
+        assert np.array_equal(coords, [z, y, x])
+        assert (signal.mask[0].numpy() == valid[..., None]).all()
+        assert np.array_equal(signal.values[0][valid], expected[valid])
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "least", "greatest", "node", "value"),
+    [
+        ("vti/chombo3d_0.vti", (8, 8, 8, 1), -0.035443081, -0.00029607487, (1, 2, 5), -0.017676596),
+        ("vti/chombo3d_2.vti", (16, 16, 12, 1), -0.036717363, -0.001325945, (1, 2, 5), -0.01829076),
+        ("vti/vase_1comp.vti", (75, 101, 115, 1), 0, 239, (30, 12, 71), 115),
+        ("vti/vase_4comp.vti", (75, 101, 115, 4), 0, 239, (30, 12, 71), 115),
+        ("raw/const32x20x16.float", (16, 20, 32, 1), 3.14, 3.14, (3, 7, 12), 3.14),
+        ("raw/wmag17.float", (17, 17, 17, 1), 0.68898666, 143.92703, (3, 7, 12), 21.071163),
+        ("raw/wmag91.float", (91, 91, 91, 1), 0.049705442, 265.29553, (3, 7, 12), 21.071163),
+    ],
+)
+def test_volumes(real_data, name, shape, least, greatest, node, value):
+    signal = load(real_data / name, shape=shape[:3] * name.startswith("raw"))
+    (values,) = signal.values
+    assert (values.shape, [axis.name for axis in signal.grid.space]) == (shape, ["z", "y", "x"])
+    assert list(map(float, values.aminmax())) == pytest.approx([least, greatest], rel=1e-6)
+    assert values[node].tolist() == pytest.approx([value] * shape[-1], rel=1e-6)

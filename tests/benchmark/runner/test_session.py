@@ -8,26 +8,40 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import benchmark
 from benchmark.records import read_record
 from benchmark.runner.worker import Failure, Worker
 from tests.methods import Dense, Mean, Misbehaving
-from tests.support import Waves
+from tests.support import Waves, waves
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
 def test_every_task_runs_with_every_method(tmp_path):
-    table = benchmark.run("all", "all", scale="smoke", results=tmp_path)
+    table = benchmark.run("all", "all", scale="smoke", case="t5,fold5,dt4", results=tmp_path)
     assert (table.status == "ok").all()
-    assert table.groupby("task").size().to_dict() == {"rt": 6 * (4 * 2 + 2)} | {
-        f"schwefel-{name}": 4 * 3 + 2 for name in ("gaussian", "rotation", "warp", "wave")
+    volumes = dict.fromkeys(("asteroid", "mhd", "rt", "supernova"), 4 * 2 + 5)
+    assert table.groupby("task").size().to_dict() == volumes | {
+        f"schwefel-{name}": 4 * 3 + 5 for name in ("gaussian", "rotation", "warp", "wave")
     }
     assert (table.target_ratio / table.ratio).between(0.95, 1).all()
-    assert table.exact_gradient_rmse.notna().tolist() == (table.task != "rt").tolist()
+    smooth = ~table.task.isin(volumes) & ~table.method.isin(["sz3", "sperr", "zfp"])
+    assert table.exact_gradient_rmse.notna().tolist() == smooth.tolist()
+    assert table.vorticity_rmse.notna().tolist() == table.task.isin(volumes).tolist()
     assert len(list(tmp_path.rglob("*.json"))) == len(table)
+
+
+def test_the_tasks_for_files_run_with_every_method(tmp_path):
+    paths = [tmp_path / f"{i}.npy" for i in range(2)]
+    for i, path in enumerate(paths):
+        np.save(path, waves((1, 96, 80), member=i).values[0].numpy())
+    flags = {"axes": "y,x,field", "case": "fold0,dt1", "scale": "smoke", "results": tmp_path}
+    table = benchmark.run("ensemble,series", "all", data=paths, **flags)
+    assert (table.status == "ok").all()
+    assert table.groupby("task").size().to_dict() == {"ensemble": 13, "series": 13}
 
 
 def test_a_method_that_misbehaves_costs_one_job(tmp_path):
