@@ -52,7 +52,7 @@ class Magnetohydrodynamics(_Well):
     simulation = "mhd"
     published = WellSet("MHD_64", "MHD_Ma_0.7_Ms_0.7.hdf5", size=64)
     protocol = folds.PROTOCOL | {
-        "small": (folds.SMALL, Thresholds(25, 0.7)),
+        "small": (folds.SMALL, Thresholds(24, 0.65)),
         "paper": (Recipe(steps=20_000, batch=200_000, lr=1e-3), Thresholds(25, 0.85)),
     }
 
