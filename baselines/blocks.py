@@ -22,13 +22,14 @@ class Layout(NamedTuple):
     """Cuts `(field, time, *space)` into slabs, and stacks their leading axes into one."""
 
     order: int  # of the axes: an index into `orders`
-    most: int  # values in a slab
+    outer: int  # leading axes along which each index is a slab of its own
     rank: int  # axes of a block
 
     def cut(self, values: NDArray[Any]) -> Iterator[NDArray[Any]]:
         """Views of the slabs."""
         turned = values.transpose(orders(values.shape)[self.order])
-        return (turned[index] for index in slabs(turned.shape, self.most))
+        most = min(math.prod(turned.shape[self.outer :]), LARGEST)
+        return (turned[index] for index in slabs(turned.shape, most))
 
     def folded(self, shape: Shape, shortest: int) -> Shape:
         return tuple(max(length, shortest) for length in self._stacked(shape))
@@ -56,13 +57,11 @@ class Layout(NamedTuple):
 def layouts(shape: Shape, ranks: Sequence[int], shortest: int, order: int = 0) -> list[Layout]:
     """Slabs of a field, a frame, or everything, at the two highest ranks that each can have."""
     found: dict[Shape, Layout] = {}
-    whole = np.broadcast_to(0, shape).transpose(orders(shape)[order])
-    for leading in 1, 2, 0:
-        most = min(math.prod(whole.shape[leading:]), LARGEST)
-        first = whole[next(slabs(whole.shape, most))].shape
+    for outer in 1, 2, 0:
+        first = next(Layout(order, outer, 0).cut(np.broadcast_to(0, shape))).shape
         own = max(sum(length > 1 for length in first), min(ranks))
-        for rank in [rank for rank in ranks if rank <= own][:2] if most > 1 else ():
-            layout = Layout(order, most, rank)
+        for rank in [rank for rank in ranks if rank <= own][:2] if max(first) > 1 else ():
+            layout = Layout(order, outer, rank)
             found.setdefault(layout.folded(first, shortest), layout)
     return list(found.values())
 

@@ -34,7 +34,6 @@ def plugins() -> Any:
 class Codec(ABC):
     ranks: ClassVar[tuple[int, ...]]  # the numbers of axes that a block may have
     shortest: ClassVar[int] = 1  # the least length of an axis
-    directional: ClassVar[bool] = False  # whether the order of a block's axes matters
 
     @abstractmethod
     def filter(self, block: Block | None) -> Any:
@@ -46,9 +45,12 @@ class Codec(ABC):
         values, valid = filled(observed), observed.valid.cpu().movedim(-1, 0).numpy()
         tuner = Tuner(run.budget, partial(self._attempt, values, valid))
         options = partial(layouts, values.shape, self.ranks, self.shortest)
-        turns = range(len(orders(values.shape)) if self.directional else 1)
-        order = tuner.best([options(turn)[0] for turn in turns]).order
-        found = tuner.fill(tuner.best(options(order)))
+        turns = range(len(orders(values.shape)))
+        # The order of the axes, then the cut and the rank, then the order again: each affects all.
+        best = tuner.best(options(turn)[0] for turn in turns)
+        best = tuner.best([*options(best.order), *options(0)])
+        tuner.best(o for turn in turns for o in options(turn) if o[1:] == best[1:])
+        found = tuner.fill()
         if found.size > run.budget:
             raise Unsupported(f"its smallest output takes {found.size} bytes; lower --ratio")
         return Compressed(self, found.result, run.domain)

@@ -14,7 +14,6 @@ class SZ3(Codec):
 
     version = 1
     ranks = (4, 3, 2, 1)
-    directional = True
 
     def filter(self, block: Block | None) -> Any:
         return plugins().SZ3(absolute=1.0)

@@ -1,8 +1,8 @@
 """Searches a compressor's options and tolerance for the least error within a budget."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
 FINEST, COARSEST = 2.0**-26, 2.0**4  # from float32's rounding to beyond the values' range
@@ -18,24 +18,32 @@ class Attempt[T](NamedTuple):
 
 
 class Tuner[O, T]:
+    """Keeps the best option so far. The others' attempts are dropped: each takes a budget."""
+
     def __init__(self, budget: int, attempt: Callable[[O, float], Attempt[T]]) -> None:
-        self._search = cache(lambda option: _Search(partial(attempt, option), budget))
-        self._promise = cache(self._judge)
+        self._budget, self._attempt = budget, attempt
+        self._tried: set[O] = set()
+        self._best: tuple[tuple[float, float], O, _Search[T]] | None = None
         self._start = 0.01  # each option starts where the last one ended
 
-    def best(self, options: Sequence[O]) -> O:
-        return min(options, key=self._promise) if len(options) > 1 else options[0]
+    def best(self, options: Iterable[O]) -> O:
+        """Of these and all earlier ones."""
+        for option in (option for option in options if option not in self._tried):
+            self._tried.add(option)
+            search = _Search(partial(self._attempt, option), self._budget)
+            found = search.refine(self._start, _ROUGH, 1 / _ROUGH)
+            if FINEST < found.tolerance < COARSEST:
+                self._start = found.tolerance
+            promise = search.promise(found)
+            if not self._best or promise < self._best[0]:
+                self._best = promise, option, search
+        assert self._best
+        return self._best[1]
 
-    def fill(self, option: O) -> Attempt[T]:
-        """The attempt at the finest tolerance that fits. If none does, the smallest."""
-        return self._search(option).refine(self._start, _FULL, 1.0)
-
-    def _judge(self, option: O) -> tuple[float, float]:
-        search = self._search(option)
-        found = search.refine(self._start, _ROUGH, 1 / _ROUGH)
-        if FINEST < found.tolerance < COARSEST:
-            self._start = found.tolerance
-        return search.promise(found)
+    def fill(self) -> Attempt[T]:
+        """The best option at the finest tolerance that fits. If none does, its smallest attempt."""
+        assert self._best
+        return self._best[2].refine(self._start, _FULL, 1.0)
 
 
 class _Search[T]:

@@ -1,5 +1,6 @@
 """A finished job's model and truth, loaded again from what its model file notes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ from .domain import Domain
 from .downloads import fetch_all
 from .errors import UsageError
 from .grid import Factors
-from .interfaces import Recipe
+from .interfaces import Case, Recipe
 from .models import Reconstruction, load_model, model_path
 from .options import Options, Reading
 from .records import Record
@@ -48,14 +49,18 @@ class Restored:
             raise UsageError(f"{changed} ({cause}); {_AGAIN}") from error
         return fitted
 
-    def truth(self) -> Signal:
+    @property
+    def options(self) -> Options:
         noted = self._file[2]["options"]
         paths, reading = tuple(map(Path, noted["paths"])), Reading(**noted["reading"])
-        cases = self._plugin("task").cases(Options(noted["scale"], noted["data"], paths, reading))
+        return Options(noted["scale"], noted["data"], paths, reading)
+
+    def truth(self) -> Signal:
+        cases: Sequence[Case] = self._plugin("task").cases(self.options)
         for source in (case.truth for case in cases if case.name == self.record.row.case):
             fetch_all(filter(None, [source.download]))
             if (signal := source.load()).sha256() == self.record.sha256:
-                return signal  # type: ignore[no-any-return]
+                return signal
         raise UsageError(f"{self.record.source} has changed since it was fitted; {_AGAIN}")
 
     @cached_property

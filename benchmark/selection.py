@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import UsageError, unknown
-from .records import Record
+from .records import Record, record_files
 from .registry import KINDS, Kind, resolve
 from .reports.standings import current_records
 
@@ -50,7 +50,9 @@ class Selection:
             return records[0]
         choices = {flag: sorted({_spell(_cell(r, flag)) for r in records}) for flag in _FLAGS}
         flags = [f"--{flag} ({_some(names)})" for flag, names in choices.items() if len(names) > 1]
-        files = f"--results and a record's file ({_some([str(r.path) for r in records])})"
+        paths = {path.name: path for path in record_files(self.results)}
+        listed = [f"{paths.get(r.path.name, r.path)} for {r.row.data}" for r in records]
+        files = f"--results and a record's file: {_some(listed)}"
         raise UsageError(f"{len(records)} jobs match; pick one with {', '.join(flags) or files}")
 
     def given(self, kind: Kind, record: Record) -> object | None:

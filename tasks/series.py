@@ -1,9 +1,13 @@
 """The user's own frames."""
 
+import logging
+
 from benchmark import Case, Options, UsageError
 from benchmark.readers import open_series
 
 from . import frames
+
+log = logging.getLogger("fieldbench")
 
 
 class Series:
@@ -15,4 +19,6 @@ class Series:
         if not options.paths:
             raise UsageError("series needs your files: give its frames, in order, with --data")
         snapshots = open_series(options.paths, options.reading).snapshots()
+        if len(snapshots) == 1:
+            log.warning("one frame, so nothing to pretrain on; if an axis is time, see --axes")
         return frames.of_files(dict(enumerate(snapshots)), options)

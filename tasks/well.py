@@ -27,7 +27,7 @@ class _Well:
             thinned = [one.frames(evenly_spaced(len(one.dims[0]))) for one in members[:MEMBERS]]
             return folds.of_files(thinned, self.protocol, options)
         if (data := named_data(options)) == "published":
-            runs = [self.published.source(i, options.reading) for i in range(MEMBERS)]
+            runs = self.published.sources(options.reading)
         else:
             size = {"smoke": 16, "small": 48, "paper": self.published.size}[options.scale]
             runs = [simulated(self.simulation, size, FIRST_SEEDS[data] + i) for i in range(MEMBERS)]
@@ -40,7 +40,7 @@ class RayleighTaylor(_Well):
     version = 1
     simulation = "rt"
     published = WellSet(
-        "rayleigh_taylor_instability", "rayleigh_taylor_instability_At_25.hdf5", size=128
+        "rayleigh_taylor_instability", "rayleigh_taylor_instability_At_25.hdf5", size=128, fields=4
     )
     protocol = folds.PROTOCOL
 
@@ -50,7 +50,7 @@ class Magnetohydrodynamics(_Well):
 
     version = 1
     simulation = "mhd"
-    published = WellSet("MHD_64", "MHD_Ma_0.7_Ms_0.7.hdf5", size=64)
+    published = WellSet("MHD_64", "MHD_Ma_0.7_Ms_0.7.hdf5", size=64, fields=7)
     protocol = folds.PROTOCOL | {
         "small": (folds.SMALL, Thresholds(24, 0.65)),
         "paper": (Recipe(steps=20_000, batch=200_000, lr=1e-3), Thresholds(25, 0.85)),
@@ -63,7 +63,10 @@ class Supernova(_Well):
     version = 1
     simulation = "supernova"
     published = WellSet(
-        "supernova_explosion_128", "supernova_explosion_Msun_0.1_dim128_file_01.hdf5", size=128
+        "supernova_explosion_128",
+        "supernova_explosion_Msun_0.1_dim128_file_01.hdf5",
+        size=128,
+        fields=6,
     )
     protocol = folds.PROTOCOL | {
         "smoke": (folds.SMOKE, Thresholds(25, 0.5)),

@@ -26,6 +26,7 @@ HELPERS = (
     r"(\w+_)?(bnds|bounds|vertices|weights?|wgts?|mask)|gw|landmask|(cell_?)?area|areacell[ao]"
     rf"|date(sec)?|{LONGITUDE}|{LATITUDE}"
 )
+NUMERAL = r"\d+(?:\.\d+)?(?:[eE][-+]\d+)?"
 REFERENCES = "bounds", "climatology", "coordinates", "cell_measures", "ancillary_variables"
 
 
@@ -84,5 +85,11 @@ def helpers(variables: Sequence[Variable]) -> set[Variable]:
 
 def natural(name: str) -> list[str | float]:
     """A sort key that puts frame2 before frame10, and t0.25 before t0.5."""
-    parts = re.split(r"(\d+(?:\.\d+)?)", name.lower())
+    parts = re.split(f"({NUMERAL})", name.lower())
     return [float(part) if i % 2 else part for i, part in enumerate(parts)]
+
+
+def portable(field: str, axes: Sequence[str]) -> str:
+    """A field's name in an exported file: with nothing that NetCDF forbids or takes for a group."""
+    name = re.sub(r"[/\x00-\x1f]|^\W|\s$", "_", field)
+    return name + "_" * (name in axes)

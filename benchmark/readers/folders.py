@@ -1,6 +1,7 @@
 """Folders with a file for each frame, each field, or both."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from .describe import describe
 from .fields import Field
 from .formats import NAMES, Format, scan, sniff, unreadable
 from .naming import is_coordinate, per_frame
-from .variables import Variable, blame
+from .variables import blame
 
 DATA_SUFFIXES = {".nc", ".nc3", ".nc4", ".cdf", ".h5", ".hdf5", ".hdf", ".he5", ".npy", ".vti"}
 INDEX_SUFFIXES = {".pvd"}  # ParaView's list of the frames beside it
@@ -21,13 +22,9 @@ INDEX_SUFFIXES = {".pvd"}  # ParaView's list of the frames beside it
 def scan_folder(folder: Path, reading: Reading) -> list[Field]:
     """The fields of every data file, in natural order. Frames of one field share its name."""
     files = _data_files(folder, reading)
-    bare = {
-        path: npy.variable(path, path.stem) if kind else raw.variable(path, reading, path.stem)
-        for path, kind in files.items()
-        if kind in (Format.NPY, None)
-    }
-    fields = _bare_fields(list(bare.values()), reading)
-    for path in (path for path in files if path not in bare):
+    bare = [path for path, kind in files.items() if kind in (Format.NPY, None)]
+    fields = scan_bare(bare, reading)
+    for path in (path for path, kind in files.items() if kind not in (Format.NPY, None)):
         if None not in (contents := scan(path, reading, frame=True)):
             raise UsageError(f"{path} is a Well file; give it as a path of its own, not its folder")
         fields += contents[None]
@@ -53,8 +50,18 @@ def _data_files(folder: Path, reading: Reading) -> dict[Path, Format | None]:
     return files
 
 
-def _bare_fields(variables: list[Variable], reading: Reading) -> list[Field]:
+def is_bare(path: Path, reading: Reading) -> bool:
+    if path.is_dir():
+        return False
+    return (kind := sniff(path)) is Format.NPY or (not kind and raw.fills(path, reading))
+
+
+def scan_bare(paths: Sequence[Path], reading: Reading) -> list[Field]:
     """Arrays that only their files name. A 1D one such as x.npy is a coordinate for the others."""
+    variables = [
+        npy.variable(path, path.stem) if sniff(path) else raw.variable(path, reading, path.stem)
+        for path in paths
+    ]
     coordinates = [v for v in variables if v.numeric and is_coordinate(v)]
     arrays = [v for v in variables if v.numeric and v.shape and v not in coordinates]
     frames = defaultdict(list)

@@ -50,10 +50,15 @@ def default_fields(fields: Mapping[str, Field], path: Path) -> list[str]:
 
 def note_left_out(fields: Mapping[str, Field], chosen: Sequence[str], path: Path) -> None:
     others = [
-        n for n, f in fields.items() if n not in chosen and not f.optional and len(f.space) > 1
+        name
+        for name, field in fields.items()
+        if name not in chosen
+        and len(field.space) > 1
+        and (field.variable.group or not field.optional)
     ]
     if others:
-        log.warning("%s: left out, as on another grid: %s (see --fields)", path, ", ".join(others))
+        why = "as on another grid or in a group"
+        log.warning("%s: left out, %s: %s (see --fields)", path, why, ", ".join(others))
 
 
 def gather(parts: Catalogue, names: Sequence[str], *, as_given: bool = False) -> list[Field]:

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from ..errors import UsageError
+from .conventions import NUMERAL
 from .variables import UNNAMED, Variable, blame, check_length
 
-NUMBER = r"[-_. ]*\d+(\.\d+)?"
+NUMBER = rf"[-_. ]*{NUMERAL}"
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,12 @@ def variable(path: Path, name: str = UNNAMED) -> Variable:
 
 def field_names(paths: Sequence[Path], asked: Sequence[str]) -> list[str]:
     """The field that each file of a folder holds: its name, less a frame's number."""
-    stems = [path.stem for path in paths]
+    stems, suffixes = [path.stem for path in paths], [path.suffix[1:] for path in paths]
+    if len(set(stems)) < len({path.name for path in paths}) and not any(map(str.isdigit, suffixes)):
+        alike = len(set(map(_unnumbered, stems))) == 1  # as in flow_1.u and flow_1.v
+        return [
+            b if alike else f"{_unnumbered(a)}_{b}" for a, b in zip(stems, suffixes, strict=True)
+        ]
     if len({re.sub(NUMBER, "", stem) for stem in stems}) == 1 and not set(asked) & set(stems):
         last = Counter(_unnumbered(stem) for stem in stems)
         if len(last) in (1, len(stems)):

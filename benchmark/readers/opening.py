@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from ..errors import UsageError
 from ..options import Reading
 from . import selection
-from .conventions import ENSEMBLES, fits
-from .fields import Field
-from .folders import scan_folder
+from .conventions import ENSEMBLES, fits, natural
+from .fields import Field, monotonic
+from .folders import is_bare, scan_bare, scan_folder
 from .formats import scan
 from .gather import (
     Catalogue,
@@ -30,6 +32,8 @@ from .variables import blame
 from .vectors import find_vectors, place
 
 log = logging.getLogger("fieldbench")
+
+_UNSORTED = "the paths are taken as given, not in the order of their %s; a folder would be sorted"
 
 
 @dataclass(frozen=True)
@@ -104,11 +108,19 @@ def joined(paths: Sequence[Path], reading: Reading) -> Contents:
     """Paths that hold the frames of one run, or its fields, or both."""
     if len(paths) == 1:
         return only(paths[0], reading)
-    found = [only(path, reading, frame=True) for path in paths]
     for path, count in Counter(path.resolve() for path in paths).items():
         if count > 1:
             raise UsageError(f"{path} is given twice")
+    if list(paths) == sorted(paths, key=str) != sorted(paths, key=lambda path: natural(str(path))):
+        log.warning(_UNSORTED, "numbers")
+    if all(is_bare(path, reading) for path in paths):
+        return Contents(paths[0], None, catalogue(scan_bare(paths, reading)), as_given=True)
+    found = [only(path, reading, frame=True) for path in paths]
     parts = catalogue(join(parts) for one in found for parts in one.parts.values())
+    for clocks in ([part.time for part in field] for field in list(parts.values())[:1]):
+        timed = all(clock.coords is not None and clock.units == clocks[0].units for clock in clocks)
+        if timed and not monotonic(np.concatenate([clock.positions for clock in clocks])):
+            log.warning(_UNSORTED, "times")
     return Contents(paths[0], found[0].trajectory, parts, as_given=True)
 
 

@@ -12,6 +12,7 @@ from ..options import Reading
 from ..signals import Signal
 from . import loading
 from .align import Mismatch, align, comparing, other_shape, out_of_step
+from .conventions import portable
 from .fields import Field, monotonic
 from .gather import default_fields, join, leader
 from .members import check_size
@@ -59,8 +60,10 @@ def _described(fields: list[Field], guessed: Contents) -> list[Field]:
 
 def _counterparts(fields: Sequence[Field], known: Contents, guessed: Contents) -> list[Field]:
     """The prediction of each field: by name, or in order where names say nothing."""
-    if all(field.name in guessed.parts for field in fields):
-        return [join(guessed.parts[field.name]) for field in fields]
+    axes = [dim.name for dim in fields[0].dims]
+    for names in [f.name for f in fields], [portable(f.name, axes) for f in fields]:
+        if all(name in guessed.parts for name in names):
+            return [join(guessed.parts[name]) for name in names]
     names = default_fields(guessed.offered, guessed.path)
     guesses = _unstacked([join(guessed.parts[name]) for name in names], fields)
     stacked = any(

@@ -1,10 +1,11 @@
 """VTK's XML image files, through VTK itself. Arrays are (z, y, x[, component])."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import UsageError
+from .memory import require
 from .variables import Variable
 
 VALID, GHOSTS = "vtkValidPointMask", "vtkGhostType"
@@ -44,9 +46,9 @@ def opened(path: Path) -> Iterator["_Image"]:
                 f"{path} holds VTK's {kind[1].decode()}; only ImageData (.vti) is read"
             )
         file.seek(max(path.stat().st_size - 4096, 0))
-        if b"</VTKFile>" not in file.read():
+        if b"</VTKFile>" not in (end := file.read()):
             raise UsageError(f"{path} is truncated: it does not end with </VTKFile>")
-    image = _Image(path)
+    image = _Image(path, inline=b"</AppendedData>" not in end)
     try:
         yield image
     finally:
@@ -79,19 +81,20 @@ class _Array:
 
     def __getitem__(self, index: tuple[slice, ...]) -> NDArray[Any]:
         first, stop, step = index[0].indices(self.shape[0])
-        rest = slice(None), *index[1:]
-        runs = [(first, stop)] if step == 1 else [(z, z + 1) for z in range(first, stop, step)]
+        rest = slice(None, None, step), *index[1:]
+        runs = [(first, stop)] if step <= 4 else [(z, z + 1) for z in range(first, stop, step)]
         parts = [self.planes(*run).reshape(-1, *self.shape[1:])[rest] for run in runs]
         return np.concatenate(parts) if len(parts) > 1 else np.asarray(parts[0])
 
 
 class _Image:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, inline: bool) -> None:
         from vtkmodules.util.numpy_support import get_numpy_array_type
         from vtkmodules.vtkCommonDataModel import vtkDataObject as Data
         from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
         from vtkmodules.vtkIOXML import vtkXMLImageDataReader
 
+        self._path, self._inline = path, inline
         self._reader: Any = vtkXMLImageDataReader()
         self._reader.SetFileName(str(path))
         with vtk_errors():
@@ -129,6 +132,7 @@ class _Image:
 
     def close(self) -> None:
         self._planes.cache_clear()
+        vars(self).pop("_everything", None)
         del self._reader
 
     def coordinates(self, shift: float) -> Iterator[NDArray[np.float64]]:
@@ -145,7 +149,7 @@ class _Image:
     def _axis_names(self) -> list[str]:
         given = self._reader.GetXMLParser().GetRootElement().LookupElementWithName("FieldData")
         if given and given.FindNestedElementWithNameAndAttribute("Array", "Name", AXIS_NAMES):
-            names = self._update("Point", [], 0, 1).GetFieldData().GetAbstractArray(AXIS_NAMES)
+            names = self._update([], 0, 1).GetFieldData().GetAbstractArray(AXIS_NAMES)
             return [names.GetValue(i) for i in range(3)]
         # The components of a vector do not lie along the axes of a turned image.
         return list("ijk" if self._oblique else "xyz")
@@ -158,8 +162,12 @@ class _Image:
         from vtkmodules.util.numpy_support import vtk_to_numpy
 
         masks = [mask for mask in (VALID, GHOSTS) if mask in self._stored[kind]]
-        data = getattr(self._update(kind, [name, *masks], first, stop), f"Get{kind}Data")()
-        values, *flags = (vtk_to_numpy(data.GetArray(array)) for array in (name, *masks))
+        image = (
+            self._everything if self._inline else self._update([name, *masks], first, stop, kind)
+        )
+        data, plane = getattr(image, f"Get{kind}Data")(), math.prod(self._shape(kind == "Cell")[1:])
+        rows = slice(first * plane, stop * plane) if self._inline else slice(None)
+        values, *flags = (vtk_to_numpy(data.GetArray(array))[rows] for array in (name, *masks))
         for mask, flag in zip(masks, flags, strict=True):
             invalid = flag == 0 if mask == VALID else flag.astype(np.uint8) & HIDDEN[kind] > 0
             if invalid.any():
@@ -167,11 +175,21 @@ class _Image:
                 values[invalid] = np.nan
         return np.asarray(values)
 
-    def _update(self, kind: str, names: list[str], first: int, stop: int) -> Any:
+    @cached_property
+    def _everything(self) -> Any:
+        """Values that lie within the XML are read at once: VTK parses it all for any part."""
+        sizes = (math.prod(array.shape) * array.dtype.itemsize for array in self.arrays.values())
+        require(sum(sizes), f"{self._path}, which is read whole as its data is not appended,")
+        return self._update(
+            [*self._stored["Point"], *self._stored["Cell"]], 0, self._shape(False)[0]
+        )
+
+    def _update(self, names: list[str], first: int, stop: int, kind: str = "Point") -> Any:
+        """The named arrays, on the planes of z from `first` to before `stop`."""
         for either in HIDDEN:
             selection = getattr(self._reader, f"Get{either}DataArraySelection")()
             selection.DisableAllArrays()
-            for name in names if either == kind else ():
+            for name in set(names) & set(self._stored[either]):
                 selection.EnableArray(name)
         *plane, low, high = self._extent
         last = min(low + stop - (kind == "Point"), high)

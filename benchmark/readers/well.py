@@ -30,13 +30,18 @@ def trajectories(path: Path) -> list[list[Field]]:
             if group in file
             for name in _names(file[group].attrs.get("field_names", list(file[group])))
         ]
-        counts = [len(data) for _, data in datasets if data.attrs.get("sample_varying", True)]
+        counts = [len(data) for _, data in datasets if varies(data, "sample")]
         if len(set(counts)) > 1 or 0 in counts:
             raise UsageError(f"the fields of {path} hold {counts} trajectories, not one number")
         return [
             [field for order, data in datasets for field in _fields(path, data, order, dims, i)]
             for i, dims in enumerate(_dims(path, file, max(counts, default=1)))
         ]
+
+
+def varies(dataset: Any, over: str) -> bool:
+    """Whether it has an axis for "sample" or "time". A field has, unless it says otherwise."""
+    return bool(dataset.attrs.get(f"{over}_varying", dataset.name.split("/")[1] in GROUPS))
 
 
 def _names(attribute: Any) -> list[str]:
@@ -65,15 +70,15 @@ def _dims(path: Path, file: Any, count: int) -> Iterator[list[Dim]]:
 
 def _fields(path: Path, data: Any, order: int, dims: list[Dim], trajectory: int) -> Iterator[Field]:
     variable, space = hdf5.variable(path, data), dims[1:]
-    lead = (trajectory,) if data.attrs.get("sample_varying", True) else ()
-    timed = bool(data.attrs.get("time_varying", True))
+    lead = (trajectory,) if varies(data, "sample") else ()
+    timed = varies(data, "time")
     varying = np.broadcast_to(data.attrs.get("dim_varying", True), len(space)).tolist()
     # An axis of space that a field does not vary along is either absent or of length 1.
     kept = len(variable.shape) == len(lead) + timed + len(space) + order
     shape: list[int] = list(variable.shape[: len(lead)])
     walks = []
-    for i, (dim, varies) in enumerate(zip(dims, [timed, *varying], strict=True)):
-        full = varies or (i and kept and variable.shape[len(shape)] == len(dim))
+    for i, (dim, along) in enumerate(zip(dims, [timed, *varying], strict=True)):
+        full = along or (i and kept and variable.shape[len(shape)] == len(dim))
         walks.append(Walk(len(shape) if full else None, range(len(dim))))
         if full or (i and kept):
             shape.append(len(dim) if full else 1)

@@ -1,5 +1,6 @@
 """`export`: a fitted model, or its truth, as a file that other programs read."""
 
+import logging
 import math
 import shutil
 from collections.abc import Mapping
@@ -7,12 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import UsageError, missing_package
+from ..options import Reading
 from ..restoring import Restored
 from ..selection import Selection
 from . import netcdf, vti
 from .sampling import Samples, resized, samples_of_model, samples_of_truth
 
 __all__ = ["export"]
+
+log = logging.getLogger("fieldbench")
 
 _WRITERS = {".nc": netcdf.write, ".nc4": netcdf.write, ".vti": vti.write}
 
@@ -39,6 +43,13 @@ def export(
         samples = samples_of_model(fitted, resized(fitted.domain.grid, sizes, refine))
     if write is vti.write and len(samples.grid.time) > 1:
         path = path.with_suffix("")
+    for given in job.options.paths:
+        if path.resolve().is_relative_to(given.resolve()) or given.resolve().is_relative_to(
+            path.resolve()
+        ):
+            raise UsageError(
+                f"writing {path} would change {given}, which was fitted; write elsewhere"
+            )
     if path.exists() and not force:
         raise UsageError(f"{path} exists; --force replaces it")
     _require_room(path, samples)
@@ -48,7 +59,16 @@ def export(
         write(path, replace(samples, about=f"fieldbench: {what}, on {job.record.source}"))
     except ModuleNotFoundError as error:
         raise missing_package(error, f"writing {path}") from error
+    if truth and (flags := _unwritten(samples, job.options.reading, write is vti.write)):
+        log.info("to score as the run did, give %s", flags)
     return path
+
+
+def _unwritten(samples: Samples, reading: Reading, image: bool) -> str:
+    """The flags that say what the file does not."""
+    periodic = [axis.name for axis in samples.grid.axes if axis.periodic and image]
+    flags = {"periodic": periodic, "vector": reading.vector, "log": samples.domain.logged}
+    return " ".join(f"--{flag} {','.join(names)}" for flag, names in flags.items() if names)
 
 
 def _require_room(path: Path, samples: Samples) -> None:

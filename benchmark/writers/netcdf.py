@@ -30,7 +30,7 @@ def write(path: Path, samples: Samples) -> None:
                 names = tuple(axis.name for axis in grid.axes)
                 arrays = [
                     file.createVariable(field, samples.dtype, names, fill_value=np.nan)
-                    for field in domain.fields
+                    for field in samples.fields
                 ]
                 for array, field in zip(arrays, domain.fields, strict=True):
                     array.setncatts(dict(domain.attrs.get(field, {})))

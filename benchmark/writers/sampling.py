@@ -14,6 +14,7 @@ from ..domain import Domain
 from ..errors import UsageError, unknown
 from ..grid import Axis, Grid, Index
 from ..models import Reconstruction
+from ..readers.conventions import portable
 from ..signals import SLAB, Signal
 
 log = logging.getLogger("fieldbench")
@@ -28,6 +29,12 @@ class Samples:
     dtype: np.dtype[Any]
     values: Callable[[Index], Tensor]  # on a slab of `grid`
     about: str = ""
+
+    @property
+    def fields(self) -> list[str]:
+        return [
+            portable(name, [axis.name for axis in self.grid.axes]) for name in self.domain.fields
+        ]
 
     def __getitem__(self, index: Index) -> NDArray[np.floating]:
         values = self.values(index).numpy().astype(self.dtype)

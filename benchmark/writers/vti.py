@@ -24,14 +24,19 @@ def write(path: Path, samples: Samples) -> None:
     digits = max(len(str(frames - 1)), 3)
     names = [f"{path.name}_{i:0{digits}}.vti" for i in range(frames)] if frames > 1 else [path.name]
     folder = path if frames > 1 else path.parent
+    earlier = [p for p in path.iterdir() if p.suffix.lower() == ".vti"] if path.is_dir() else []
+    for frame_file in earlier:
+        with frame_file.open("rb") as file:
+            if f'Name="{AXIS_NAMES}"'.encode() not in file.read(4096):
+                raise UsageError(f"{frame_file} is not an earlier export; write elsewhere")
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(".part", ".", path.parent) as scratch:
         for frame, name in enumerate(names):
             _save(_image(samples, frame, places), Path(scratch, name))
         folder.mkdir(exist_ok=True)
-        for earlier in list(folder.iterdir()) if frames > 1 else ():
-            if re.fullmatch(rf"{re.escape(path.name)}_\d{{3,}}\.vti", earlier.name):
-                earlier.unlink()
+        for frame_file in earlier if frames > 1 else ():
+            if re.fullmatch(rf"{re.escape(path.name)}_\d+", frame_file.stem):
+                frame_file.unlink()
         for name in names:
             Path(scratch, name).replace(folder / name)
 
@@ -89,7 +94,7 @@ def _image(samples: Samples, frame: int, places: list[Axis | None]) -> Any:
 
 def _arrays(samples: Samples, frame: int, places: list[Axis | None]) -> dict[str, Any]:
     """`(points, components)`, with x fastest and every axis rising. v_x, v_y and v_z form v."""
-    grid, fields = samples.grid[frame : frame + 1], samples.domain.fields
+    grid, fields = samples.grid[frame : frame + 1], samples.fields
     groups = {field: [field] for field in fields}
     for stem in dict.fromkeys(field.rpartition("_")[0] for field in fields):
         if stem not in fields and set(parts := [f"{stem}_{a}" for a in "xyz"]) <= set(fields):

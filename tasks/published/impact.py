@@ -12,6 +12,7 @@ from benchmark import Reading, Signal, Source, UsageError
 from benchmark.downloads import Advance
 from benchmark.errors import missing_package
 from benchmark.readers import Member, open_series, summarise
+from benchmark.readers.memory import require
 from benchmark.storage import cache_folder
 
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ _FILE = re.compile(r"pv_insitu_\d+x\d+x\d+_(\d+)\.vti", re.IGNORECASE)
 
 def source(cycle: int, reading: Reading) -> Source:
     download = Snapshot(cycle)
+    if not (reading.fields or reading.select):
+        require(4 * 300**3 * len(FIELDS), download.name)
     return Source(download.name, partial(_load, download, reading), download=download)
 
 

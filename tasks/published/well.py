@@ -16,9 +16,10 @@ import numpy as np
 
 from benchmark import Reading, Signal, Source, UsageError
 from benchmark.downloads import Advance
-from benchmark.readers import open_members
+from benchmark.readers import open_members, summarise
+from benchmark.readers.memory import require
 from benchmark.readers.variables import blame
-from benchmark.readers.well import GROUPS
+from benchmark.readers.well import GROUPS, varies
 from benchmark.storage import cache_folder, digest, replacing
 
 MEMBERS, FRAMES = 6, 10
@@ -38,6 +39,12 @@ class WellSet:
     name: str
     file: str
     size: int  # cells a side
+    fields: int
+
+    def sources(self, reading: Reading) -> list[Source]:
+        if not (reading.fields or reading.select):
+            require(4 * MEMBERS * FRAMES * self.size**3 * self.fields, f"six runs of {self.name}")
+        return [self.source(trajectory, reading) for trajectory in range(MEMBERS)]
 
     def source(self, trajectory: int, reading: Reading) -> Source:
         download = Trajectory(self, trajectory)
@@ -94,10 +101,7 @@ class Trajectory:
                 advance(part.size)
             with replacing(self.path) as scratch:
                 self._assemble(file, parts, scratch)
-                (member,) = open_members([scratch], Reading())
-                if member.load().mask is not None:
-                    shutil.rmtree(self._parts_folder)
-                    raise UsageError(f"{self.of.file} arrived with NaN or infinity; try again")
+                summarise([scratch], Reading())  # reads every value
         shutil.rmtree(self._parts_folder)
 
     @property
@@ -124,10 +128,10 @@ class Trajectory:
 
     def _indices(self, dataset: Any) -> list[tuple[int, ...]]:
         """Along the leading axes of trajectory and time, where the dataset has them."""
-        run = (self.number,) if dataset.attrs.get("sample_varying") else ()
+        run = (self.number,) if varies(dataset, "sample") else ()
         if run and len(dataset) < MEMBERS:
             raise UsageError(f"{self.of.file} holds {len(dataset)} trajectories, not {MEMBERS}")
-        if dataset.attrs.get("time_varying") or dataset.name == "/dimensions/time":
+        if varies(dataset, "time") or dataset.name == "/dimensions/time":
             return [(*run, frame) for frame in evenly_spaced(dataset.shape[len(run)])]
         return [run]
 

@@ -96,3 +96,14 @@ def test_what_a_field_cannot_take_is_unsupported():
         method("kplanes").network(run_of_size((1, 9000), 1, 2))
     with pytest.raises(Unsupported, match="smallest network"):
         method("siren").network(run_of_size((1, 4, 4), 1, 53))
+
+
+def test_a_large_batch_is_taken_in_parts_with_the_gradient_of_the_whole(monkeypatch):
+    def gradient(part):
+        monkeypatch.setattr("benchmark.nn.field._CPU_BATCH", part)
+        run, signal = run_for(waves(), steps=1, batch=1000)
+        method = resolve("method", "kplanes").instance
+        method.train(network := method.network(run), signal, run)
+        return network.encoder.values.grad
+
+    assert_close(gradient(300), gradient(1000), rtol=1e-3, atol=1e-8)

@@ -18,7 +18,7 @@ from benchmark.models import model_path
 from benchmark.runner.plan import plan
 from benchmark.runner.request import Request
 from fieldbench_baselines.splines import Cubic
-from tests.benchmark.readers.files import netcdf, vti
+from tests.benchmark.readers.files import hdf5, netcdf, noise, vti
 from tests.support import quietly
 
 METRICS = "psnr", "ssim", "rmse", "max_error", "gradient_rmse", "vorticity_rmse"
@@ -121,8 +121,14 @@ def test_vtk_finds_the_image_where_it_was(tmp_path, capsys):
 
 def test_nothing_is_replaced_unasked_and_no_old_frame_stays(winds, tmp_path):
     fit("ensemble", "zfp", winds)
-    with pytest.raises(UsageError, match=r"winds\.nc exists; --force"):
-        benchmark.export(winds)
+    with pytest.raises(UsageError, match="which was fitted"):
+        benchmark.export(winds, force=True)
+    with pytest.raises(UsageError, match=r"a\.nc exists; --force"):
+        benchmark.export(benchmark.export("a.nc"))
+    theirs = vti(tmp_path / "run" / "run_000.vti", (2, 2, 2))
+    with pytest.raises(UsageError, match="not an earlier export"):
+        benchmark.export("run.vti", force=True)
+    assert list(theirs.parent.iterdir()) == [theirs]
     (benchmark.export("out.vti") / "notes.txt").touch()
     folder = benchmark.export("out.vti", size={"time": 2}, force=True)
     assert sorted(p.name for p in folder.iterdir()) == ["notes.txt", "out_000.vti", "out_001.vti"]
@@ -175,3 +181,11 @@ def test_no_other_values_than_those_that_were_scored_are_written(winds, monkeypa
     model_path(record.identity).unlink()
     with pytest.raises(UsageError, match="run the job again, with --force"):
         benchmark.export("b.nc")
+
+
+@pytest.mark.parametrize("suffix", [".nc", ".vti"])
+def test_names_that_a_format_forbids(tmp_path, capsys, suffix):
+    arrays = {name: noise(20, 30, seed=len(name)) for name in ("ion/n", "electron/n", "heat ")}
+    record = fit("ensemble", "zfp", path := hdf5(tmp_path / "a.h5", arrays))
+    found = scores(capsys, path, benchmark.export(f"out{suffix}"))
+    assert found[:2] == pytest.approx([record.row.psnr, record.row.ssim])

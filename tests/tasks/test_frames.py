@@ -30,10 +30,11 @@ def test_every_later_frame_is_a_case_and_the_first_is_the_prior(tmp_path):
     assert np.array_equal(truth.values[0, ..., 1], run.b[3])
 
 
-def test_files_keep_the_commands_order_whatever_their_clocks_say(tmp_path):
+def test_files_keep_the_commands_order_whatever_their_clocks_say(tmp_path, caplog):
     run = climate()
     paths = [netcdf(tmp_path / f"{i}.nc", run.isel(time=[i])) for i in (3, 0, 4)]
     found = cases(*paths)
+    assert "not in the order of their times" in caplog.text
     assert [prior(found[0]).name, *(case.truth.name for case in found)] == ["3.nc", "0.nc", "4.nc"]
     assert np.array_equal(found[0].truth.load().values[0, ..., 0], run.a[0])
     assert [case.truth.name for case in cases(*paths, select="time=::2")] == ["4.nc"]
@@ -41,9 +42,15 @@ def test_files_keep_the_commands_order_whatever_their_clocks_say(tmp_path):
 
 
 def test_one_frame_has_no_prior_and_dev_data_is_the_first_frame(tmp_path):
-    paths = [npy(tmp_path / f"{name}.npy", noise(5, 6, 7)) for name in ("early", "late")]
+    paths = [npy(tmp_path / f"{name}.npy", noise(5, 6, 7)) for name in ("a0", "a1")]
     for (case,) in cases(paths[0], axes=tuple("zyx")), cases(*paths, data="dev"):
-        assert (case.name, case.truth.name, case.inits) == ("dt0", "early.npy", {})
+        assert (case.name, case.truth.name, case.inits) == ("dt0", "a0.npy", {})
+
+
+def test_bare_files_are_named_as_in_a_folder_and_a_doubtful_order_is_noted(tmp_path, caplog):
+    paths = [npy(tmp_path / f"{name}_{i}.npy", noise(6, 7)) for name in "uv" for i in (1, 10, 2)]
+    assert [case.truth.load().fields for case in cases(*paths)] == [("u", "v")] * 2
+    assert "not in the order of their numbers" in caplog.text
 
 
 def test_frames_that_differ_or_repeat_are_refused(tmp_path):

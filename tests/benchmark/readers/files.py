@@ -66,7 +66,7 @@ def well(path, fields, boundaries=()):
     return path
 
 
-def vti(path, shape, points=(), cells=(), time=None, direction=None, pieces=1):
+def vti(path, shape, points=(), cells=(), time=None, direction=None, inline=False):
     """`shape` counts the points in z, y and x. Arrays are (z, y, x[, component])."""
     image = vtkImageData(dimensions=shape[::-1], origin=(-1, 2, 10), spacing=(0.5, 0.25, 2))
     if direction:
@@ -79,7 +79,9 @@ def vti(path, shape, points=(), cells=(), time=None, direction=None, pieces=1):
             array.SetName(name)
             data.AddArray(array)
     path.parent.mkdir(parents=True, exist_ok=True)
-    writer = vtkXMLImageDataWriter(file_name=str(path), number_of_pieces=pieces)
+    writer = vtkXMLImageDataWriter(file_name=str(path))
+    if inline:
+        writer.SetDataModeToBinary()
     writer.SetInputData(image)
     writer.Write()
     return path

@@ -52,3 +52,12 @@ def test_what_is_missing_or_wrong_is_named(tmp_path, flags, message):
     noise(*SHAPE).tofile(tmp_path / "a.bin")
     with pytest.raises(UsageError, match=message):
         load(tmp_path / "a.bin", **flags)
+
+
+def test_extensions_may_name_the_fields_and_times_may_have_exponents(tmp_path):
+    for time in 5e-4, 1e-3, 2e-3:
+        for field in "p", "rho":
+            np.full(SHAPE, time).tofile(tmp_path / f"flow_{time:.1e}.{field}")
+    signal = load(tmp_path, shape=SHAPE, dtype="f8")
+    assert signal.fields == ("p", "rho")
+    assert signal.values[:, 0, 0, 0, 1].tolist() == [5e-4, 1e-3, 2e-3]

@@ -12,10 +12,16 @@ SHAPE = 5, 6, 7
 
 @pytest.mark.parametrize("slab", [11, 100, 10_000])
 @pytest.mark.parametrize("cells", [False, True])
-def test_a_selection_is_numpy_slicing(tmp_path, monkeypatch, slab, cells):
+@pytest.mark.parametrize("inline", [False, True])
+def test_a_selection_is_numpy_slicing(tmp_path, monkeypatch, slab, cells, inline):
     monkeypatch.setattr(loading, "SLAB", slab)
     values = noise(*(n - cells for n in SHAPE), 3)
-    path = vti(tmp_path / "é [1].VTI", SHAPE, **{"cells" if cells else "points": {"U": values}})
+    path = vti(
+        tmp_path / "é [1].VTI",
+        SHAPE,
+        inline=inline,
+        **{"cells" if cells else "points": {"U": values}},
+    )
     assert np.array_equal(load(path).values[0], values)
     part = load(path, select="z=1::2,y=::-1,x=2:5")
     assert np.array_equal(part.values[0], values[1::2, ::-1, 2:5])
@@ -37,6 +43,7 @@ def test_cell_data_beside_point_data_is_read_by_name(tmp_path, caplog):
     cells = {"a": noise(4, 5, 6), "b": noise(4, 5, 6, seed=1)}
     path = vti(tmp_path / "a.vti", SHAPE, {"a": noise(*SHAPE)}, cells)
     assert member(path).grid.shape == (1, *SHAPE)
+    assert "cell/a, b (see --fields)" in caplog.text
     signal = load(path, fields=("cell/a", "b"))
     assert np.array_equal(signal.values[0], np.stack(list(cells.values()), axis=-1))
     assert signal.grid.space[2].coords[0] == -0.75
