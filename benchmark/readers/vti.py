@@ -107,9 +107,9 @@ class _Image:
         if len(times) > 1:
             raise UsageError(f"{path} holds {len(times)} time steps; save a file for each")
         self.time = np.array(times) if times else None
-        self.names = (*self._axis_names()[::-1], "component")
         self._planes = lru_cache(1)(self._masked_planes)
         self._stored: dict[str, list[str]] = {kind: [] for kind in HIDDEN}
+        self.names = (*self._axis_names()[::-1], "component")
         self.arrays: dict[str, _Array] = {}
         for kind, key in ("Point", Data.POINT_DATA_VECTOR()), ("Cell", Data.CELL_DATA_VECTOR()):
             listed, cells = header.Get(key), kind == "Cell"
