@@ -12,7 +12,7 @@ from ..errors import Unsupported
 from ..grid import Grid
 from ..runner.loop import Run
 from ..signals import Batch, Signal
-from .mlp import MLP, Sines, chained_l1_loss, l1_loss
+from .mlp import MLP, Sines, chained_l1_loss, joint_l1_loss, l1_loss
 from .sizing import largest
 
 _CHUNK = 1 << 15  # points a pass when sampling
@@ -34,15 +34,11 @@ class Network(nn.Module):
     def l1_loss(self, batch: Batch) -> Tensor:
         """The mean absolute error, through fused kernels where the layers are the toolkit's own."""
         heads = [decoder for decoder in self.decoders if type(decoder) is MLP]
-        if len(heads) < len(self.decoders):
+        if len(heads) < len(self.decoders) or len({head.layers for head in heads}) > 1:
             return l1_loss(self(batch.points), batch.values, batch.mask)
         if type(self.encoder) is Sines and all(len(head.layers.widths) == 2 for head in heads):
             return chained_l1_loss(self.encoder, heads, *batch)
-        features, count = self.encoder(batch.points), len(heads)
-        masks = [None] * count if batch.mask is None else batch.mask.chunk(count, dim=1)
-        parts = zip(heads, batch.values.chunk(count, dim=1), masks, strict=True)
-        losses = [head.l1_loss(features, values, mask) for head, values, mask in parts]
-        return losses[0] if count == 1 else torch.stack(losses).mean()
+        return joint_l1_loss(heads, self.encoder(batch.points), batch.values, batch.mask)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -39,7 +39,7 @@ class MLP(nn.Module):
 
     def l1_loss(self, inputs: Tensor, targets: Tensor, mask: Tensor | None = None) -> Tensor:
         """`l1_loss(self(inputs), targets, mask)`, with both passes fused."""
-        return _apply_l1(self.layers, self.weights, self.prepare(inputs), targets, mask)
+        return joint_l1_loss([self], inputs, targets, mask)
 
 
 class Sines(MLP):
@@ -62,6 +62,14 @@ def l1_loss(outputs: Tensor, targets: Tensor, mask: Tensor | None = None) -> Ten
     return (errors if mask is None else errors.where(mask, 0)).abs().mean()
 
 
+def joint_l1_loss(
+    heads: Sequence[MLP], inputs: Tensor, targets: Tensor, mask: Tensor | None
+) -> Tensor:
+    """The L1 loss of `heads` of one shape, side by side on the same inputs."""
+    weights = torch.stack([head.weights for head in heads])
+    return _apply_l1(heads[0].layers, weights, heads[0].prepare(inputs), targets, mask)
+
+
 def chained_l1_loss(
     trunk: MLP, heads: Sequence[MLP], inputs: Tensor, targets: Tensor, mask: Tensor | None
 ) -> Tensor:
@@ -70,7 +78,7 @@ def chained_l1_loss(
     widths, activations, omega = trunk.layers
     layers = Layers((*widths, head.shape[1]), (*activations, LINEAR), omega)
     weights = torch.cat([trunk.weights, head.flatten()])
-    return _apply_l1(layers, weights, trunk.prepare(inputs), targets, mask)
+    return _apply_l1(layers, weights[None], trunk.prepare(inputs), targets, mask)
 
 
 def _matrices(layers: Layers, weights: Tensor) -> list[Tensor]:
@@ -114,30 +122,31 @@ def _apply(layers: Layers, weights: Tensor, inputs: Tensor) -> Tensor:
 def _apply_l1(
     layers: Layers, weights: Tensor, inputs: Tensor, targets: Tensor, mask: Tensor | None
 ) -> Tensor:
+    """`weights` has a row for each stack of layers. Their targets lie side by side."""
+    count = len(weights)
+
     def twin(weights: Tensor, inputs: Tensor, targets: Tensor) -> Tensor:
-        return l1_loss(_plain(layers, weights, inputs), targets, mask)
+        outputs = [_plain(layers, row, inputs) for row in weights]
+        return l1_loss(torch.cat(outputs, dim=-1), targets, mask)
 
     def kernel(weights: Tensor, inputs: Tensor, targets: Tensor) -> tuple[Tensor, Pullback]:
         d_inputs = inputs.new_empty(inputs.shape) if inputs.requires_grad else None
-        loss, d_weights = dense.l1(
-            layers,
-            array(weights),
-            array(inputs),
-            array(targets),
-            None if mask is None else array(mask),
-            None if d_inputs is None else d_inputs.numpy(),
-        )
+        given, loss = array(inputs), 0.0
+        into, d_weights = None if d_inputs is None else d_inputs.numpy(), torch.empty_like(weights)
+        masks = [None] * count if mask is None else map(array, mask.chunk(count, dim=1))
+        for i, (own, valid) in enumerate(zip(targets.chunk(count, dim=1), masks, strict=True)):
+            found = dense.l1(layers, array(weights[i]), given, array(own), valid, into, i > 0)
+            loss, d_weights.numpy()[i] = loss + found[0], found[1]
 
         def pullback(gradient: Tensor) -> tuple[Tensor, Tensor | None, None]:
-            scaled = (
-                None if d_inputs is None else d_inputs if gradient == 1 else d_inputs * gradient
-            )
-            return torch.from_numpy(d_weights) * gradient, scaled, None
+            share = gradient / count
+            scaled = d_inputs if d_inputs is None or share == 1 else d_inputs * share
+            return d_weights * share, scaled, None
 
-        return torch.tensor(loss, dtype=torch.float32), pullback
+        return torch.tensor(loss / count, dtype=torch.float32), pullback
 
-    shape = (len(inputs), layers.widths[-1])
+    shape = (len(inputs), count * layers.widths[-1])
     usual = targets.shape == shape and (mask is None or mask.shape == shape)
-    if targets.requires_grad or not (usual and _fits_kernel(layers, weights, inputs)):
+    if targets.requires_grad or not (usual and _fits_kernel(layers, weights[0], inputs)):
         return twin(weights, inputs, targets)
     return accelerate(kernel, twin, weights, inputs, targets)

@@ -20,7 +20,8 @@ def entry(record: Record, separator: str = ", ") -> str:
 def title(record: Record, *details: str) -> str:
     row = record.row
     data = {"builtin": "built-in data", "dev": "built-in dev data"}.get(row.data, row.data)
-    return literal(", ".join((f"{row.task} ({row.scale}) on {data}", *details)))
+    steps = [f"{record.overrides['steps']} steps"] if "steps" in record.overrides else []
+    return literal(", ".join((f"{row.task} ({row.scale}) on {data}", *details, *steps)))
 
 
 def case(record: Record) -> str:

@@ -45,12 +45,11 @@ class Monitor:
         fitted, (psnr, ssim) = Reconstruction.like(self._truth, model, self._domain), self._pending
         whole, with_ssim = True, ssim is not None
         if fitted.has_query:
-            error, least_error = self._error_screen.estimate(fitted)
+            estimate, might_pass = self._error_screen.estimate(fitted, psnr)
             with_ssim = ssim is not None and self._ssim_screen.might_reach(ssim, fitted)
-            might_pass = psnr is not None and metrics.psnr(least_error) >= psnr
             whole = might_pass or with_ssim or step == self._early
         if not whole:
-            self._add(step, seconds, metrics.psnr(error))
+            self._add(step, seconds, estimate)
             return
         quality = metrics.measure(self._truth, fitted.frames, with_ssim)
         self.confirm(step, seconds, metrics.psnr(quality.error), quality.ssim)

@@ -11,8 +11,7 @@ from ..models import Reconstruction
 from ..signals import Signal
 
 _DOUBT = 3.5  # standard errors by which an estimate must miss a threshold to rule it out
-_POINTS = 1 << 13
-_WINDOW_POINTS = (1 << 13, 1 << 16)  # a first look, then a closer one
+_POINTS = (1 << 13, 1 << 16)  # a first look, then a closer one
 _FEWEST = 16  # valid samples of a field that say anything
 
 
@@ -52,15 +51,17 @@ def _mean_and_doubt(scores: Tensor, valid: Tensor) -> tuple[float, float]:
 class ErrorScreen:
     def __init__(self, truth: Signal) -> None:
         generator = torch.Generator().manual_seed(0)
-        self._sample = _Sample(
-            truth, torch.randint(truth.grid.size, (_POINTS,), generator=generator)
-        )
+        nodes = (torch.randint(truth.grid.size, (n,), generator=generator) for n in _POINTS)
+        self._samples = [_Sample(truth, some) for some in nodes]
 
-    def estimate(self, fitted: Reconstruction) -> tuple[float, float]:
-        """The squared error relative to the range, and the least that it plausibly is."""
-        squares = (self._sample.predict(fitted) - self._sample.truth).square()
-        error, doubt = _mean_and_doubt(squares, self._sample.valid)
-        return error, max(error - doubt, 0.0)
+    def estimate(self, fitted: Reconstruction, threshold: float | None) -> tuple[float, bool]:
+        """The PSNR, and whether the whole signal's might reach the threshold."""
+        for sample in self._samples:
+            squares = (sample.predict(fitted) - sample.truth).square()
+            error, doubt = _mean_and_doubt(squares, sample.valid)
+            if threshold is None or metrics.psnr(error - doubt) < threshold:
+                return metrics.psnr(error), False
+        return metrics.psnr(error), True
 
 
 class SsimScreen:
@@ -68,7 +69,7 @@ class SsimScreen:
         generator = torch.Generator().manual_seed(0)
         window = (1, *metrics.ssim_window(truth.grid))
         self._samples = []
-        for points in _WINDOW_POINTS:
+        for points in _POINTS:
             count = max(points // math.prod(window), 2 * _FEWEST)
             nodes = torch.zeros((count, 1), dtype=torch.int64)
             for length, width in zip(truth.grid.shape, window, strict=True):

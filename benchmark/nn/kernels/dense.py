@@ -18,7 +18,7 @@ LINEAR, RELU, SINE = range(3)
 
 _TILE = 64
 _ONE, _TWO, _THREE = (lanes(n * LANES) for n in (1, 2, 3))
-_FORWARD, _BACKWARD, _L1 = range(3)
+_FORWARD, _BACKWARD, _L1, _L1_ADDING = range(4)
 _NO_MASK = np.empty((0, 0), np.bool_)
 _NOTHING = np.empty((0, 0), np.float32)
 
@@ -63,10 +63,14 @@ def l1(
     targets: Floats,
     mask: NDArray[np.bool_] | None,
     d_inputs: Floats | None,
+    adding: bool = False,
 ) -> tuple[float, Floats]:
-    """The mean absolute error and its gradients, as `backward` gives them, in one pass."""
+    """The mean absolute error and its gradients, as `backward` gives them, in one pass.
+
+    With `adding`, the gradient of the inputs is added to what `d_inputs` holds.
+    """
     mask = _NO_MASK if mask is None else mask
-    return _launch(_L1, layers, weights, inputs, targets, mask, d_inputs)
+    return _launch(_L1_ADDING if adding else _L1, layers, weights, inputs, targets, mask, d_inputs)
 
 
 def _launch(
@@ -160,14 +164,14 @@ def _run_points(
     loss, share = 0.0, np.float32(1 / max(outputs.size, 1))
     for start in range(first, end, _TILE):
         count = min(_TILE, end - start)
-        _copy(inputs[start : start + count], values[0], count, inputs.shape[1])
+        _copy(inputs[start : start + count], values[0], count, inputs.shape[1], False)
         _forward_tile(network, values, slopes)
         given = outputs[start : start + count]
         if mode == _FORWARD:
-            _copy(result, given, count, given.shape[1])
+            _copy(result, given, count, given.shape[1], False)
             continue
         if mode == _BACKWARD:
-            _copy(given, delta, count, given.shape[1])
+            _copy(given, delta, count, given.shape[1], False)
         else:
             for i in range(count):
                 for j in range(given.shape[1]):
@@ -180,7 +184,8 @@ def _run_points(
                 delta[i, j] = 0
         _backward_tile(network, values, slopes, deltas, sums, len(d_inputs) > 0)
         if len(d_inputs):
-            _copy(deltas[0], d_inputs[start : start + count], count, inputs.shape[1])
+            target = d_inputs[start : start + count]
+            _copy(deltas[0], target, count, inputs.shape[1], mode == _L1_ADDING)
     return loss
 
 
@@ -262,10 +267,11 @@ def _sine(values: Floats, slopes: Floats, omega: np.float32) -> None:
 
 
 @_inner
-def _copy(source: Floats, target: Floats, rows: int, columns: int) -> None:
+def _copy(source: Floats, target: Floats, rows: int, columns: int, adding: bool) -> None:
     whole = columns - columns % LANES
     for i in range(rows):
         for j in range(0, whole, LANES):
-            store(target, i, j, load(source, i, j, _ONE))
+            value = load(source, i, j, _ONE)
+            store(target, i, j, value + load(target, i, j, _ONE) if adding else value)
         for j in range(whole, columns):
-            target[i, j] = source[i, j]
+            target[i, j] = source[i, j] + target[i, j] if adding else source[i, j]
