@@ -26,7 +26,7 @@ class FHash(NeuralField):
         require_positive(self)
 
     def tuned_lr(self, task: str, budget: int | None) -> float:
-        return 1e-2
+        return {"mhd": 3e-2, "supernova": 3e-2, "asteroid": 3e-3}.get(task, 1e-2)
 
     def encoder(self, size: int, run: Run) -> nn.Module:
         def pyramid(finest: Sequence[Any], levels: int) -> list[list[Any]]:

@@ -24,7 +24,7 @@ class Hash(NeuralField):
         require_positive(self)
 
     def tuned_lr(self, task: str, budget: int | None) -> float:
-        return 1e-2
+        return 3e-2 if task in ("mhd", "supernova") else 1e-2
 
     def encoder(self, size: int, run: Run) -> nn.Module:
         finest = np.array([len(axis) for axis in run.domain.grid.dims])

@@ -30,9 +30,9 @@ _FILE = re.compile(r"pv_insitu_\d+x\d+x\d+_(\d+)\.vti", re.IGNORECASE)
 
 def source(cycle: int, reading: Reading) -> Source:
     download = Snapshot(cycle)
-    if not (reading.fields or reading.select):
-        require(4 * 300**3 * len(FIELDS), download.name)
-    return Source(download.name, partial(_load, download, reading), download=download)
+    size = None if reading.fields or reading.select else 300**3 * len(FIELDS)
+    require(4 * (size or 0), download.name)
+    return Source(download.name, partial(_load, download, reading), size=size, download=download)
 
 
 def _load(download: "Snapshot", reading: Reading) -> Signal:

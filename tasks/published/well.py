@@ -42,14 +42,17 @@ class WellSet:
     fields: int
 
     def sources(self, reading: Reading) -> list[Source]:
-        if not (reading.fields or reading.select):
-            require(4 * MEMBERS * FRAMES * self.size**3 * self.fields, f"six runs of {self.name}")
+        require(4 * MEMBERS * (self._values(reading) or 0), f"six runs of {self.name}")
         return [self.source(trajectory, reading) for trajectory in range(MEMBERS)]
 
     def source(self, trajectory: int, reading: Reading) -> Source:
         download = Trajectory(self, trajectory)
         load = partial(_load, download, reading)
-        return Source(f"{self.file} trajectory {trajectory}", load, download=download)
+        name = f"{self.file} trajectory {trajectory}"
+        return Source(name, load, size=self._values(reading), download=download)
+
+    def _values(self, reading: Reading) -> int | None:
+        return None if reading.fields or reading.select else FRAMES * self.size**3 * self.fields
 
 
 def _load(download: "Trajectory", reading: Reading) -> Signal:
