@@ -26,10 +26,9 @@ class Domain:
 
     @classmethod
     def of(cls, signal: Signal, bounds: tuple[Tensor, Tensor] | None = None) -> Self:
-        """The signal's header, scaled by its own extremes or by `bounds`. It shares no memory."""
+        """The signal's header, scaled by its own extremes or by `bounds`. It shares the mask."""
         low, high = bounds or signal.bounds
-        mask = None if signal.mask is None else signal.mask.clone()
-        layout = signal.grid, signal.fields, signal.vectors, mask
+        layout = signal.grid, signal.fields, signal.vectors, signal.mask
         return cls(*layout, low.clone(), high.clone(), signal.attrs, signal.logged)
 
     @property
@@ -43,11 +42,9 @@ class Domain:
         scaled = torch.empty_like(signal.values, dtype=torch.float32)
         for index in signal.grid.slabs(SLAB):
             scaled[index] = (signal.values[index] - middle) / half.where(half > 0, 1.0)
-        if signal.mask is None:
-            return replace(signal, values=scaled)
-        return replace(
-            signal, values=scaled.masked_fill_(~signal.mask, 0), mask=signal.mask.clone()
-        )
+            if signal.mask is not None:
+                scaled[index].masked_fill_(~signal.mask[index], 0)
+        return replace(signal, values=scaled)
 
     def unscale(self, values: Tensor, dtype: torch.dtype = torch.float64) -> Tensor:
         """Physical values from scaled ones, `(..., fields)`."""

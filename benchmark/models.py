@@ -5,12 +5,13 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from . import tensorfiles
 from .domain import Domain
-from .grid import Axis, Grid
+from .grid import Axis, Grid, Index
 from .interfaces import Model, State
 from .signals import SLAB, Signal
 from .storage import cache_folder
@@ -37,14 +38,21 @@ def save_model(path: Path, state: State, domain: Domain, settings: Mapping[str, 
     header["grid"] = [(a.name, a.coords, a.periodic, a.span) for a in domain.grid.axes]
     for key in "vectors", "attrs":
         header[key] = {name: dict(parts) for name, parts in header[key].items()}
+    if domain.mask is not None:
+        header["mask"] = np.packbits(domain.mask.numpy(force=True))
     tensorfiles.save(path, {"state": dict(state), "domain": header, "settings": dict(settings)})
 
 
 def load_model(path: Path) -> tuple[dict[str, Tensor], Domain, dict[str, Any]]:
     """The state, the header and the settings that `save_model` wrote."""
     tree = tensorfiles.load(path)
-    axes = (Axis(name, coords.numpy(), *rest) for name, coords, *rest in tree["domain"]["grid"])
-    return tree["state"], Domain(**tree["domain"] | {"grid": Grid(tuple(axes))}), tree["settings"]
+    header = tree["domain"]
+    axes = (Axis(name, coords.numpy(), *rest) for name, coords, *rest in header["grid"])
+    header["grid"] = grid = Grid(tuple(axes))
+    if header["mask"] is not None:
+        bits = np.unpackbits(header["mask"].numpy(), count=grid.size * len(header["fields"]))
+        header["mask"] = torch.from_numpy(bits.view(bool)).view(*grid.shape, -1)
+    return tree["state"], Domain(**header), tree["settings"]
 
 
 @dataclass(frozen=True)
@@ -60,8 +68,8 @@ class Reconstruction:
     def like(cls, truth: Signal, model: Model, domain: Domain) -> Self:
         return cls(model, domain, truth.values.dtype, truth.values.device)
 
-    def frames(self, frames: slice) -> Tensor:
-        return self.sample(self.domain.grid[frames])
+    def at(self, index: slice | Index) -> Tensor:
+        return self.sample(self.domain.grid[index])
 
     @torch.no_grad()
     def sample(self, grid: Grid) -> Tensor:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -115,10 +115,12 @@ class Signal:
 
     def batch(self, size: int, generator: torch.Generator) -> Batch:
         """`size` nodes drawn with replacement from those where some field is valid."""
-        device, pool = self.values.device, self._valid_nodes
-        count = self.grid.size if pool is None else len(pool)
-        nodes = torch.randint(count, (size,), generator=generator, device=device)
-        return self.at(nodes if pool is None else pool[nodes])
+        draw = partial(torch.randint, size=(size,), generator=generator, device=self.values.device)
+        if self.mask is None:
+            return self.at(draw(self.grid.size))
+        count, ends, skipped = self._valid_runs
+        ranks = draw(count)
+        return self.at(ranks + skipped[torch.searchsorted(ends, ranks, right=True)])
 
     def at(self, nodes: Tensor) -> Batch:
         """The nodes with these flat indices."""
@@ -130,8 +132,13 @@ class Signal:
         return Batch(torch.from_numpy(points), torch.from_numpy(values), mask)
 
     @cached_property
-    def _valid_nodes(self) -> Tensor | None:
-        return None if self.mask is None else self.mask.any(-1).flatten().nonzero()[:, 0]
+    def _valid_runs(self) -> tuple[int, Tensor, Tensor]:
+        """How many nodes are valid, and the valid and invalid ones up to the end of each run."""
+        valid = self.valid.any(-1).flatten()
+        edge = valid.new_zeros(1)
+        starts, stops = valid.diff(prepend=edge, append=edge).nonzero().view(-1, 2).T
+        ends = (stops - starts).cumsum(0)
+        return int(ends[-1]), ends, stops - ends
 
     @cached_property
     def _unit_table(self) -> tuple[NDArray[np.float32], NDArray[np.int64]]:

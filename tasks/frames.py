@@ -30,7 +30,7 @@ def of_sources(frames: Mapping[int, Source], data: str, options: Options) -> lis
 
 def of_files(frames: Mapping[int, Member], options: Options) -> list[Case]:
     """With `--data dev`, the one case is the frame that pretraining would get."""
-    check_size(list(frames.values())[:1])  # a job holds one frame at a time
+    check_size(list(frames.values())[:2])  # a case's prior and truth
     sources = {
         dt: replace(frame.source, load=partial(_load, frame))
         for dt, frame in frames.items()

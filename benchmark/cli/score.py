@@ -28,7 +28,7 @@ def main(arguments: Namespace) -> int:
     truth, prediction = read_pair(arguments.truth, arguments.prediction, reading(arguments))
     row: dict[str, object]
     try:
-        scores = score(truth, lambda frames: prediction[frames])
+        scores = score(truth, prediction.__getitem__)
         row, notes = {"status": "ok"} | {key: getattr(scores, key) for key in _KEYS}, scores.notes
     except Diverged as error:
         row, notes = {"status": "diverged"} | dict.fromkeys(_KEYS), [str(error)]

@@ -13,9 +13,10 @@ from ..errors import UsageError
 from ..grid import Grid, Index
 from ..signals import Signal
 
-type Predict = Callable[[slice], Tensor]  # frames -> (frames, *space, field), in physical units
+type Predict = Callable[[Index], Tensor]  # the values on a slab of the grid, in physical units
 
 CHUNK = 1 << 18  # nodes in a group of frames, or in a tile of one large frame
+_LAYER = 8  # chunks in a layer of a large frame
 
 
 class ShapeMismatch(UsageError):
@@ -32,6 +33,22 @@ def frame_groups(grid: Grid) -> list[slice]:
     count = len(grid.time)
     step = max(1, CHUNK * count // grid.size)
     return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+def layers(space: Sequence[int], window: Sequence[int]) -> Iterator[tuple[Index, Index]]:
+    """Cuts a large frame across its first long axis, so that each window lies in one layer.
+
+    With each layer comes the part of it that no later one overlaps.
+    """
+    if math.prod(space) <= _LAYER * CHUNK:
+        yield (), ()
+        return
+    axis = next(i for i, length in enumerate(space) if 2 * length > max(space))
+    before, halo = [slice(None)] * axis, window[axis] - 1
+    thickness = max(_LAYER * CHUNK * space[axis] // math.prod(space), 4 * halo, 1)
+    for part in cut(space[axis] - halo, thickness):
+        own = None if part.stop + halo == space[axis] else part.stop - part.start
+        yield (*before, slice(part.start, part.stop + halo)), (*before, slice(own))
 
 
 def tiles(shape: Sequence[int]) -> Iterator[Index]:
@@ -65,11 +82,11 @@ class Pair:
     scale: Tensor  # (field,): 1 / range, or 1 for a constant field
 
     @classmethod
-    def of(cls, truth: Signal, predict: Predict, frames: slice) -> Self:
-        values = truth.values[frames].detach()
-        prediction = torch.as_tensor(predict(frames)).detach()
+    def of(cls, truth: Signal, predict: Predict, index: Index) -> Self:
+        values = truth.values[index].detach()
+        prediction = torch.as_tensor(predict(index)).detach()
         require_shape(prediction.shape, values.shape, "the prediction")
-        mask = None if truth.mask is None else truth.mask[frames]
+        mask = None if truth.mask is None else truth.mask[index]
         low, high = truth.bounds
         scale = 1 / (high - low).where(high > low, 1.0)
         return cls(values, prediction.to(values.device), mask, low, scale)

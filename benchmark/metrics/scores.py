@@ -11,9 +11,9 @@ from torch import Tensor
 from ..errors import Diverged
 from ..signals import Signal
 from . import derivatives, pointwise, spectra
-from .chunks import Pair, Predict, frame_groups
+from .chunks import Pair, Predict, frame_groups, layers
 from .pointwise import psnr
-from .ssim import frame_ssim, ssim_window
+from .ssim import ssim_sums, ssim_window
 
 OVERFLOW = 1e290  # a sum of squares that leaves the other metrics no room in float64
 
@@ -55,10 +55,16 @@ class Scores:
 
 
 def measure(truth: Signal, predict: Predict, with_ssim: bool) -> Quality:
-    """The quick part of `score`, for checks during training."""
-    basics = _Basics(truth, with_ssim)
+    """The quick part of `score`, for checks during training. It never asks for much at once."""
+    basics, window = _Basics(truth), ssim_window(truth.grid)
     for frames in frame_groups(truth.grid):
-        basics.add(Pair.of(truth, predict, frames))
+        windows = []
+        for layer, own in layers(truth.grid.shape[1:], window):
+            pair = Pair.of(truth, predict, (frames, *layer))
+            basics.add_errors(pair[own])
+            windows += [ssim_sums(pair, window)] if with_ssim else []
+        if with_ssim:
+            basics.add_ssim(torch.stack(windows).sum(0))
     return Quality(basics.pool(basics.errors) or 0.0, basics.pool(basics.ssim))
 
 
@@ -69,7 +75,7 @@ def score(truth: Signal, predict: Predict) -> Scores:
     """
     sums = _Everything(truth)
     for frames in frame_groups(truth.grid):
-        sums.add(Pair.of(truth, predict, frames))
+        sums.add(Pair.of(truth, predict, (frames,)))
 
     fields = sums.fields()
     error, worst = sums.pool(sums.errors), sums.worst[sums.scored].tolist()
@@ -99,13 +105,13 @@ def score(truth: Signal, predict: Predict) -> Scores:
 class _Basics:
     """Running sums, per field, for PSNR and SSIM."""
 
-    def __init__(self, truth: Signal, with_ssim: bool) -> None:
+    def __init__(self, truth: Signal) -> None:
         low, high = truth.bounds
-        self.truth, self.with_ssim, self.scored = truth, with_ssim, high > low
+        self.truth, self.scored = truth, high > low
         self.count, self.squares = torch.zeros_like(low), torch.zeros_like(low)
         self.ssim_total, self.ssim_frames = torch.zeros_like(low), torch.zeros_like(low)
 
-    def add(self, pair: Pair) -> None:
+    def add_errors(self, pair: Pair) -> None:
         for tile in pair.tiles():
             self.count += pointwise.valid_count(tile)
             self.squares += pointwise.squared_error(tile)
@@ -115,10 +121,11 @@ class _Basics:
                 raise Diverged(
                     f"the prediction of {name!r} is NaN, infinite or overflows at a valid point"
                 )
-        if self.with_ssim:
-            ssim = frame_ssim(pair, ssim_window(self.truth.grid))
-            self.ssim_total += ssim.nansum(1)
-            self.ssim_frames += ssim.isfinite().sum(1)
+
+    def add_ssim(self, sums: Tensor) -> None:
+        ssim = sums[0] / sums[1]  # NaN for a frame with no valid window
+        self.ssim_total += ssim.nansum(1)
+        self.ssim_frames += ssim.isfinite().sum(1)
 
     @property
     def errors(self) -> Tensor:
@@ -138,7 +145,7 @@ class _Everything(_Basics):
     """Running sums for all the metrics."""
 
     def __init__(self, truth: Signal) -> None:
-        super().__init__(truth, with_ssim=True)
+        super().__init__(truth)
         device, fields = truth.values.device, len(truth.fields)
         self.stencils = [derivatives.Stencil.along(axis, device) for axis in truth.grid.space]
         self.operators = [
@@ -152,7 +159,8 @@ class _Everything(_Basics):
         self.bands = zeros(fields, len(spectra.BANDS))
 
     def add(self, pair: Pair) -> None:
-        super().add(pair)
+        self.add_errors(pair)
+        self.add_ssim(ssim_sums(pair, ssim_window(self.truth.grid)))
         for tile in pair.tiles():
             self.worst = torch.maximum(self.worst, pointwise.max_error(tile))
             self.moments += pointwise.truth_moments(tile)

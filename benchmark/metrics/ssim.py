@@ -31,8 +31,8 @@ def window_ssim(truth: Tensor, prediction: Tensor) -> Tensor:
     return _formula(*means, points=truth.shape[-1])
 
 
-def frame_ssim(pair: Pair, window: Sequence[int]) -> Tensor:
-    """The mean SSIM `(field, frames)` of the windows with no invalid point; NaN if none."""
+def ssim_sums(pair: Pair, window: Sequence[int]) -> Tensor:
+    """The summed SSIM and the count of the windows with no invalid point: `(2, field, frames)`."""
     sums = kernel_sums if pair.truth.is_cpu else plain_sums
     corners = [length - width + 1 for length, width in zip(pair.space, window, strict=True)]
     boxes = (
@@ -42,12 +42,10 @@ def frame_ssim(pair: Pair, window: Sequence[int]) -> Tensor:
     totals = pair.low.new_zeros(2, len(pair.low), len(pair.truth))
     for box in boxes:
         totals += sums(pair[box], window)
-    return totals[0] / totals[1]
+    return totals
 
 
 def plain_sums(pair: Pair, window: Sequence[int]) -> Tensor:
-    """The sum of the valid windows' SSIM and their count, as `(2, field, frames)`."""
-
     def window_mean(values: Tensor) -> Tensor:
         for dim, width in enumerate(window, start=2):
             values = values.unfold(dim, width, 1).mean(-1)

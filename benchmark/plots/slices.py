@@ -34,7 +34,7 @@ def slices(records: Sequence[Record], selection: Selection, view: View) -> tuple
     truth = plane.components(plane.truth.values[plane.frame])
     frame = slice(plane.frame, plane.frame + 1)
     guesses = [
-        plane.components(Restored(r, selection).reconstruction.frames(frame)[0]) for r in records
+        plane.components(Restored(r, selection).reconstruction.at(frame)[0]) for r in records
     ]
     shown, errors = _scalar(truth), [_scalar(guess - truth) for guess in guesses]
     if not np.isfinite(shown).any():

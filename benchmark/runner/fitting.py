@@ -12,6 +12,7 @@ from .. import metrics
 from ..backend import using_backend
 from ..domain import Domain
 from ..errors import Unsupported
+from ..grid import Index
 from ..interfaces import RANDOM, Case
 from ..models import Reconstruction, as_state, model_path, save_model, state_bytes
 from ..records import ROW_TYPES, Record, fresh_record
@@ -84,6 +85,8 @@ class FitJob:
         row.ratio = 4 * truth.values.numel() / row.bytes if row.bytes else None
 
         scores, probe = self._score(state, truth, domain, budget)
+        if truth.mask is not None and truth.sha256() != record.sha256:
+            raise RuntimeError("the method changed the mask that it was given; work on a copy")
         settings = {"method": record.settings, "recipe": record.recipe, "seed": terms.seed}
         settings |= {"budget": budget, "double": truth.values.dtype == torch.float64}
         settings |= {"factors": case.factors, "probe": probe, "psnr": scores.psnr}
@@ -106,9 +109,9 @@ class FitJob:
         with clock.running():
             fitted = Reconstruction.like(truth, method.load(state, run), domain)
 
-        def predict(frames: slice) -> Tensor:
+        def predict(index: Index) -> Tensor:
             with clock.running():
-                return fitted.frames(frames)
+                return fitted.at(index)
 
         scores = metrics.score(truth, predict)
         row.inference_seconds = clock.seconds

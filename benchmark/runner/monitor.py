@@ -51,7 +51,7 @@ class Monitor:
         if not whole:
             self._add(step, seconds, estimate)
             return
-        quality = metrics.measure(self._truth, fitted.frames, with_ssim)
+        quality = metrics.measure(self._truth, fitted.at, with_ssim)
         self.confirm(step, seconds, metrics.psnr(quality.error), quality.ssim)
 
     def confirm(self, step: int, seconds: float, psnr: float, ssim: float | None) -> None:

@@ -40,6 +40,16 @@ def test_a_batch_holds_only_nodes_with_a_valid_field():
     assert batch.mask.sum() == 100
 
 
+@given(st.lists(st.booleans(), min_size=2, max_size=40).filter(any))
+def test_a_batch_draws_evenly_from_the_valid_nodes(valid):
+    mask = torch.tensor(valid).view(1, -1, 1)
+    nodes = torch.arange(len(valid)).view(mask.shape)
+    signal = Signal(nodes, grid_of(1, len(valid)), ("node",), mask=mask)
+    ranks = torch.randint(sum(valid), (200,), generator=torch.Generator().manual_seed(0))
+    batch = signal.batch(200, torch.Generator().manual_seed(0))
+    assert batch.values[:, 0].tolist() == nodes[mask][ranks].tolist()
+
+
 def test_uneven_descending_coordinates_map_to_the_unit_interval():
     np.testing.assert_allclose(Axis("level", [1000, 850, 500, 0]).unit, [0, 0.15, 0.5, 1])
 
@@ -75,6 +85,7 @@ def test_a_model_file_holds_its_header(tmp_path):
     state, domain, settings = load_model(tmp_path / "m")
     assert (state["w"].dtype, settings) == (torch.float16, {"width": 3})
     assert (domain.fields, domain.vectors) == (("u",), {"velocity": {"lon": "u"}})
-    assert (domain.low.item(), domain.high.item(), domain.mask.sum()) == (1, 2, 2)
+    assert (domain.low.item(), domain.high.item()) == (1, 2)
+    assert domain.mask.tolist() == [[[True], [True], [False]]]
     assert domain.grid.space[0].periodic
     assert domain.grid.space[0].coords.tolist() == [0, 120, 240]

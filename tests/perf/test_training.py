@@ -46,8 +46,8 @@ class Training:
 
     @torch.no_grad()
     def psnr(self):
-        def predict(frames):
-            grid = self.truth.grid[frames]
+        def predict(index):
+            grid = self.truth.grid[index]
             return self.run.domain.unscale(self.network(grid.points())).view(*grid.shape, -1)
 
         return metrics.psnr(metrics.measure(self.truth, predict, with_ssim=False).error)

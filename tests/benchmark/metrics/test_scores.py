@@ -151,9 +151,9 @@ def test_frames_are_asked_for_once_and_in_groups(call):
     x, y = noisy(2000, 16, 16, 1)
     asked = []
 
-    def predict(frames):
-        asked.append(range(2000)[frames])
-        return torch.from_numpy(y[frames])
+    def predict(index):
+        asked.append(range(2000)[index[0]])
+        return torch.from_numpy(y[index])
 
     call(signal(x), predict)
     assert [frame for group in asked for frame in group] == list(range(2000))
@@ -189,6 +189,21 @@ def test_chunking_changes_nothing_and_measure_agrees(space, periodic, holes, chu
         quality = measure(truth, torch.tensor(y).__getitem__, with_ssim=True)
     assert quality == pytest.approx((whole.rmse**2, whole.ssim))
     json.dumps(asdict(whole), allow_nan=False)
+
+
+@pytest.mark.parametrize("space", [(90, 9), (1, 77, 10), (8, 9, 61)])
+def test_measure_asks_for_a_large_frame_in_layers(space):
+    x, y = noisy(2, *space, 2)
+    truth, asked = signal(x, mask=np.random.default_rng(2).random(x.shape) > 0.001), []
+
+    def predict(index):
+        asked.append(y[index].size)
+        return y[index]
+
+    whole = scored(truth, y)
+    with patch.object(chunks, "CHUNK", 16):
+        assert measure(truth, predict, True) == pytest.approx((whole.rmse**2, whole.ssim))
+    assert max(asked) < y[0].size / 2
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

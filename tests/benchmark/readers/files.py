@@ -66,7 +66,7 @@ def well(path, fields, boundaries=()):
     return path
 
 
-def vti(path, shape, points=(), cells=(), time=None, direction=None, inline=False):
+def vti(path, shape, points=(), cells=(), time=None, direction=None, inline=False, raw=False):
     """`shape` counts the points in z, y and x. Arrays are (z, y, x[, component])."""
     image = vtkImageData(dimensions=shape[::-1], origin=(-1, 2, 10), spacing=(0.5, 0.25, 2))
     if direction:
@@ -82,6 +82,9 @@ def vti(path, shape, points=(), cells=(), time=None, direction=None, inline=Fals
     writer = vtkXMLImageDataWriter(file_name=str(path))
     if inline:
         writer.SetDataModeToBinary()
+    if raw:
+        writer.SetCompressorTypeToNone()
+        writer.EncodeAppendedDataOff()
     writer.SetInputData(image)
     writer.Write()
     return path

@@ -155,6 +155,16 @@ class Larger:
         return [Case("only", Source("waves", load), recipe, 20, thresholds=Thresholds(30, 0.85))]
 
 
+def test_a_method_cannot_mask_out_the_points_that_it_fits_badly(tmp_path):
+    class Hiding(Mean):
+        def load(self, state, run):
+            run.domain.mask[0] = False
+            return super().load(state, run)
+
+    with pytest.raises(RuntimeError, match="changed the mask"):
+        records_of(Larger(masked=True), Hiding(), tmp_path)
+
+
 @pytest.mark.parametrize("masked", [False, True])
 def test_screening_finds_what_checking_the_whole_signal_finds(masked, tmp_path, monkeypatch):
     (screened,) = records_of(Larger(masked), Dense(), tmp_path)
