@@ -13,7 +13,10 @@ _FULL = 0.98  # of the budget, past which a shape is chosen for its proportions
 
 
 def largest(cost: Callable[[int], int], budget: int) -> int:
-    """The largest size from 1 whose cost is within the budget, or 0. Cost rises with size."""
+    """The largest size from 1 whose cost is within the budget, or 0. Cost rises with size.
+
+    It is exact to a thousandth, since each try may build a network as large as the budget.
+    """
     cost, low, high = cache(cost), 0, 1
     while cost(high) <= budget:
         if high > budget:  # the knob no longer adds anything
@@ -21,7 +24,8 @@ def largest(cost: Callable[[int], int], budget: int) -> int:
         steep = low and cost(high) > 8 * cost(low)  # perhaps an exponent: doubling it could be vast
         slow = steep or (low and high < 2 * low)
         low, high = high, high + max(1, high // 4) if slow else 2 * high
-    return low + bisect_right(range(low + 1, high), budget, key=cost)
+    step = 1 + low // 1024
+    return low + step * bisect_right(range(low + step, high, step), budget, key=cost)
 
 
 def finest_shape(

@@ -85,14 +85,14 @@ class Files:
         )
 
     def command(self, *arguments):
-        """Returns the most memory that the command and its workers held together."""
+        """Returns the peak memory of the command and its workers, shared pages counted once."""
         line, peak = [sys.executable, "-m", "benchmark", *map(str, arguments)], 0
         with psutil.Popen(line, cwd=self.folder, stdout=subprocess.DEVNULL) as process:
             while process.poll() is None:
                 with suppress(psutil.NoSuchProcess):
                     family = process, *process.children(recursive=True)
-                    peak = max(peak, sum(each.memory_info().rss for each in family))
-                time.sleep(0.03)
+                    peak = max(peak, sum(each.memory_full_info().pss for each in family))
+                time.sleep(0.1)
         assert process.returncode == 0
         return peak
 

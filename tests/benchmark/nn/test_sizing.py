@@ -9,9 +9,16 @@ from benchmark.nn.sizing import largest
 from tests.support import grid_of
 
 
-@given(st.integers(1, 10**9))
+@given(st.integers(1, 10**6))
 def test_largest_finds_the_integer_root(budget):
     assert largest(lambda size: size * size, budget) == math.isqrt(budget)
+
+
+@given(st.integers(10**3, 10**12))
+def test_a_search_builds_a_bounded_multiple_of_its_budget(budget):
+    built = []
+    assert 0.999 * budget <= largest(lambda size: built.append(size) or size, budget) <= budget
+    assert sum(built) < 20 * budget
 
 
 def test_an_exponent_as_the_knob_is_never_overshot_by_much():
