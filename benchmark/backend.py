@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 BACKENDS = ("auto", "torch")
 
@@ -12,13 +12,19 @@ BACKENDS = ("auto", "torch")
 class Backend:
     kernels: bool  # whether a layer may run its kernel
     used: str = "torch"  # the kernel family that has run, for the record
+    notes: list[str] = field(default_factory=list)  # why a kernel did not
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
 
 
-_ACTIVE: ContextVar[Backend | None] = ContextVar("backend", default=None)
+_OUTSIDE_JOBS = Backend(kernels=True)
+_ACTIVE = ContextVar("backend", default=_OUTSIDE_JOBS)
 
 
 def active_backend() -> Backend:
-    return _ACTIVE.get() or Backend(kernels=True)
+    return _ACTIVE.get()
 
 
 @contextmanager

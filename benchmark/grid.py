@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import accumulate, product
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -109,15 +109,25 @@ class Grid:
         """Cuts the grid, in storage order, into contiguous slabs of at most `most` nodes."""
         return slabs(self.shape, most)
 
-    def points(self, nodes: Tensor | None = None) -> Tensor:
+    def points(self, nodes: Tensor | None = None, device: torch.device | None = None) -> Tensor:
         """Unit-cube positions `(n, dims)` of the nodes with these flat indices, or of all nodes."""
         if nodes is None:
-            mesh = torch.meshgrid(*self._units, indexing="ij")
+            mesh = torch.meshgrid(*(unit.to(device) for unit in self._units), indexing="ij")
             return torch.stack(mesh, dim=-1).view(-1, len(mesh))
-        indices = torch.unravel_index(nodes, [len(axis) for axis in self.dims])
-        units = (unit.to(nodes.device) for unit in self._units)
-        return torch.stack([unit[i] for unit, i in zip(units, indices, strict=True)], dim=-1)
+        if nodes.device not in self._tables:  # kept, so that a batch copies nothing to its device
+            lengths = [len(axis) for axis in self.dims]
+            strides = [math.prod(lengths[i + 1 :]) for i in range(len(lengths))]
+            indexing = torch.tensor([strides, lengths, [0, *accumulate(lengths[:-1])]])
+            self._tables[nodes.device] = [
+                table.to(nodes.device) for table in (torch.cat(self._units), *indexing)
+            ]
+        units, stride, length, start = self._tables[nodes.device]
+        return units[nodes[..., None] // stride % length + start].to(device)
 
     @cached_property
     def _units(self) -> list[Tensor]:
         return [torch.from_numpy(axis.unit).float() for axis in self.dims]
+
+    @cached_property
+    def _tables(self) -> dict[torch.device, list[Tensor]]:
+        return {}

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
@@ -10,6 +11,8 @@ settings.load_profile("quick")
 # Set before any kernel is defined, and inherited by workers: the user's own cache stays untouched.
 os.environ["FIELDBENCH_CACHE"] = str(Path(__file__).parents[1] / ".pytest_cache" / "fieldbench")
 os.environ["FIELDBENCH_MIRROR"] = "none://no-test-asks-the-real-hosts"
+if not torch.cuda.is_available():
+    os.environ.setdefault("TRITON_INTERPRET", "1")  # read when Triton is imported
 
 
 @pytest.fixture(scope="session")

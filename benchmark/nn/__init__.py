@@ -1,8 +1,9 @@
 """The toolkit for methods: `NeuralField`, and fast layers to build one from."""
 
 from .field import Network, NeuralField
-from .mlp import MLP, Sines, l1_loss
+from .mlp import MLP, Sines
 from .sizing import finest_shape
+from .stack import l1_loss
 from .tables import Tables
 
 __all__ = ["MLP", "Network", "NeuralField", "Sines", "Tables", "finest_shape", "l1_loss"]

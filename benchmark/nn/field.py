@@ -1,8 +1,9 @@
 """`NeuralField`: a whole method from an encoder and a decoder."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import torch
@@ -12,11 +13,15 @@ from ..errors import Unsupported
 from ..grid import Grid
 from ..runner.loop import Run
 from ..signals import Batch, Signal
-from .mlp import MLP, Sines, chained_l1_loss, joint_l1_loss, l1_loss
+from .adam import Adam
+from .mlp import MLP, Sines, chained_l1_loss, joint_l1_loss
+from .replay import replaying
 from .sizing import largest
+from .stack import l1_loss
+from .tables import Tables
 
-_CHUNK = 1 << 15  # points a pass when sampling
-_CPU_BATCH = 1 << 18  # and when training; a larger batch adds up the gradients of its parts
+_PART = 1 << 18  # points a pass; a larger batch adds up the gradients of its parts
+_CPU_CHUNK = 1 << 15  # and when sampling on a CPU
 
 
 class Network(nn.Module):
@@ -66,14 +71,22 @@ class NeuralField(ABC):
         return network.l1_loss(batch)
 
     def optimizer(self, network: Network, run: Run) -> torch.optim.Optimizer:
-        # Instant-NGP's and K-Planes' epsilon: the default would drown a table's small gradients.
-        real = all(parameter.is_floating_point() for parameter in network.parameters())
-        return torch.optim.Adam(network.parameters(), run.recipe.lr, eps=1e-15, fused=real)
+        return Adam(network.parameters(), run.recipe.lr)
+
+    def replayable(self, network: Network) -> bool:
+        """Whether a GPU may repeat a recording of one step, in which no Python runs again."""
+        own = (Network, nn.ModuleList, nn.Sequential, Tables, MLP, Sines)
+        plain = all(type(module) in own for module in network.modules())
+        hooked = any(m._forward_hooks or m._forward_pre_hooks for m in network.modules()) or any(
+            parameter._backward_hooks for parameter in network.parameters()
+        )
+        return plain and not hooked and self._inherits("loss", "optimizer")
 
     def sample(self, network: Network, grid: Grid) -> Tensor:
         """The network's values `(*grid.shape, fields)`."""
-        points = grid.points().to(next(network.parameters()).device)
-        return torch.cat([network(chunk) for chunk in points.split(_CHUNK)]).view(*grid.shape, -1)
+        points = grid.points(device=next(network.parameters()).device)
+        chunks = points.split(_CPU_CHUNK if points.is_cpu else _PART)
+        return torch.cat([network(chunk) for chunk in chunks]).view(*grid.shape, -1)
 
     def capacity(self, run: Run) -> int:
         """How many parameters the budget holds."""
@@ -86,8 +99,7 @@ class NeuralField(ABC):
     @property
     def stock(self) -> bool:
         """Whether it trains on the stock loop, which puts it in the closed division."""
-        loop = ("pretrain", "fit", "train", "optimizer")
-        return all(getattr(type(self), call) is getattr(NeuralField, call) for call in loop)
+        return self._inherits("pretrain", "fit", "train", "optimizer")
 
     def network(self, run: Run, signals: int = 1) -> Network:
         """A new network, as large as fits the budget with one decoder."""
@@ -106,17 +118,28 @@ class NeuralField(ABC):
         return build(size, signals).to(run.device).train()
 
     def train(self, network: Network, signal: Signal, run: Run) -> None:
-        optimizer, batch = self.optimizer(network, run), run.recipe.batch
-        parts = -(-batch // _CPU_BATCH) if run.device.type == "cpu" else 1
-        sizes = [(batch + i) // parts for i in range(parts)]
+        step = self.stepper(network, optimizer := self.optimizer(network, run), signal, run)
         for _ in run.steps(keep=(network, optimizer), preview=lambda: self._preview(network, run)):
+            step()
+
+    def stepper(
+        self, network: Network, optimizer: torch.optim.Optimizer, signal: Signal, run: Run
+    ) -> Callable[[], None]:
+        """The function that takes one training step."""
+        parts = -(-run.recipe.batch // _PART)
+        sizes = [(run.recipe.batch + i) // parts for i in range(parts)]
+
+        def step() -> None:
             if not network.training:
                 network.train()
             optimizer.zero_grad()
             for size in sizes:
                 loss = self.loss(network, signal.batch(size, run.generator))
-                (loss if len(sizes) == 1 else loss * (size / sum(sizes))).backward()
+                (loss if parts == 1 else loss * (size / sum(sizes))).backward()
             optimizer.step()
+
+        replay = run.device.type == "cuda" and self.replayable(network)
+        return partial(next, replaying(step, run.generator)) if replay else step
 
     def pretrain(self, related: Sequence[Signal], run: Run) -> Mapping[str, Tensor]:
         network = self.network(run, len(related))
@@ -135,6 +158,9 @@ class NeuralField(ABC):
         network = self.network(run)
         network.load_state_dict(state)
         return Fitted(self, network.eval())
+
+    def _inherits(self, *calls: str) -> bool:
+        return all(getattr(type(self), call) is getattr(NeuralField, call) for call in calls)
 
     def _preview(self, network: Network, run: Run) -> "Fitted":
         """The model as it would be stored now."""

@@ -1,15 +1,17 @@
 """Feature tables with multilinear lookup: the one primitive of hash grids and K-Planes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from .kernels import lookup
-from .twins import Pullback, accelerate, array
+from .trust import ROWS, Comparison, Trial
+from .twins import Call, Pullback, accelerate, array, compare
 
 PRIMES = (1, 2654435761, 805459861, 3674653429, 2097192037)
 
@@ -48,6 +50,7 @@ class Tables(nn.Module):
             per_group,
         )
         self.values = nn.Parameter(torch.empty(sum(self.rows), features).uniform_(-1e-4, 1e-4))
+        self._plans: dict[torch.device, Any] = {}
 
     def tables(self) -> tuple[Tensor, ...]:
         """A detached view of each table as `(rows, features)`, the last axis varying fastest."""
@@ -61,9 +64,27 @@ class Tables(nn.Module):
             )
         if points.requires_grad or self.values.shape[1] > lookup.MOST_FEATURES:
             return self._plain(self.values, points)
-        return accelerate(self._kernel, self._plain, self.values, points)
+        key = self.layout.shapes.tobytes(), self.layout.per_group, self.values.shape
+        return accelerate(self._call(self.values, points), Trial("the lookup", key, self._trial))
 
-    def _kernel(self, values: Tensor, points: Tensor) -> tuple[Tensor, Pullback]:
+    def _call(self, values: Tensor, points: Tensor) -> Call:
+        return Call({"numba": self._on_cpu, "triton": self._on_gpu}, self._plain, (values, points))
+
+    def _trial(self, generator: torch.Generator) -> Iterator[Comparison]:
+        values = torch.empty_like(self.values).uniform_(-1, 1, generator=generator)
+        points = values.new_empty(ROWS, self.layout.shapes.shape[1])
+        points = points.random_(1025, generator=generator) / 1024  # so that cells come out exact
+        return compare(self._call(values.requires_grad_(), points), generator, tolerance=1e-5)
+
+    def _on_gpu(self, values: Tensor, points: Tensor) -> tuple[Tensor, Pullback]:
+        from .gpu import lookup
+
+        if values.device not in self._plans:
+            self._plans[values.device] = lookup.plan(self.layout, self.rows, values.device)
+        given = self._plans[values.device], values, points
+        return lookup.forward(*given), lambda gradient: (lookup.backward(*given, gradient), None)
+
+    def _on_cpu(self, values: Tensor, points: Tensor) -> tuple[Tensor, Pullback]:
         given = self.layout, array(values), array(points)
 
         def pullback(gradient: Tensor) -> tuple[Tensor, None]:

@@ -1,7 +1,7 @@
 """Runs a kernel under autograd, with its plain twin for whatever the kernel cannot do."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import torch
 from numpy.typing import NDArray
@@ -9,34 +9,73 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from ..backend import active_backend
+from .trust import Comparison, Trial, trusted
 
 type Pullback = Callable[[Tensor], Sequence[Tensor | None]]
 type Twin = Callable[..., Tensor]
 type Kernel = Callable[..., tuple[Tensor, Pullback]]
+
+FAMILIES = {"cpu": "numba", "cuda": "triton"}
+
+
+class Call(NamedTuple):
+    """`twin(*inputs)`, and each family's kernel for it.
+
+    A kernel also returns the function from its output's gradient to those of its inputs.
+    """
+
+    kernels: Mapping[str, Kernel]
+    twin: Twin
+    inputs: tuple[Tensor, ...]
 
 
 def array(tensor: Tensor) -> NDArray[Any]:
     return tensor.detach().contiguous().numpy()
 
 
-def accelerate(kernel: Kernel, twin: Twin, *inputs: Tensor) -> Tensor:
-    """`twin(*inputs)`, computed by `kernel(*inputs)` where that is the same thing.
-
-    The kernel also returns the function from its output's gradient to those of its inputs.
-    """
-    backend = active_backend()
-    if not (backend.kernels and all(map(_is_ordinary, inputs))) or torch.compiler.is_compiling():
-        return twin(*inputs)
-    backend.used = "numba"
-    output: Tensor = _Accelerated.apply(kernel, twin, *inputs)
+def accelerate(call: Call, trial: Trial | None = None) -> Tensor:
+    """The call's result, by a kernel where that is the same thing. A GPU's must pass `trial`."""
+    family = kernel_family(call.inputs, trial)
+    if family not in call.kernels:
+        return call.twin(*call.inputs)
+    active_backend().used = family
+    output: Tensor = _Accelerated.apply(call.kernels[family], call.twin, *call.inputs)
     return output
 
 
+def kernel_family(inputs: Sequence[Tensor], trial: Trial | None) -> str:
+    """The kernels that may take these inputs, or "torch" for none."""
+    device = inputs[0].device
+    if not active_backend().kernels or torch.compiler.is_compiling():
+        return "torch"
+    if not all(tensor.device == device and _is_ordinary(tensor) for tensor in inputs):
+        return "torch"
+    family = FAMILIES.get(device.type, "torch")
+    if family == "triton" and not (trial and all(map(Tensor.numel, inputs))):
+        return "torch"
+    return "torch" if family == "triton" and trial and not trusted(trial, device) else family
+
+
+def compare(call: Call, generator: torch.Generator, tolerance: float) -> Iterator[Comparison]:
+    """The Triton kernel's output, and its gradients to this tolerance, beside float64 twins."""
+    exact = [
+        tensor.detach().double().requires_grad_(tensor.requires_grad) for tensor in call.inputs
+    ]
+    output = _Accelerated.apply(call.kernels["triton"], call.twin, *call.inputs)
+    expected = call.twin(*exact)
+    yield Comparison(output.detach(), expected.detach(), 1e-3 if output.dim() == 0 else 1e-5)
+    seed = torch.empty_like(output).uniform_(0.5, 1.5, generator=generator)
+    ours, twins = (
+        torch.autograd.grad(result, [t for t in inputs if t.requires_grad], seed.to(result.dtype))
+        for result, inputs in ((output, call.inputs), (expected, exact))
+    )
+    yield from (Comparison(*pair, tolerance) for pair in zip(ours, twins, strict=True))
+
+
 def _is_ordinary(tensor: Tensor) -> bool:
-    """Float32 on the CPU, and not under `torch.func` or forward-mode differentiation."""
+    """Float32, and not under `torch.func` or forward-mode differentiation."""
     return (
-        tensor.is_cpu
-        and tensor.dtype == torch.float32
+        tensor.dtype == torch.float32
         and torch.func.debug_unwrap(tensor) is tensor
         and forward_ad.unpack_dual(tensor).tangent is None
     )

@@ -46,6 +46,7 @@ class FitJob:
             with peak_memory(device) as peak, using_backend(self.terms.backend) as backend:
                 self._run(report)
             record.row.peak_memory, record.row.backend = peak.bytes, backend.used
+            record.notes += backend.notes
             record.save(self.results)
             self.checkpoints.discard()
         return record
@@ -58,7 +59,8 @@ class FitJob:
         terms, case, record, row = self.terms, self.case, self.record, self.record.row
         device, prior, seen = torch.device(terms.device), None, list[str]()
         if self.pretraining:
-            state, row.pretrain_seconds, seen = self.pretraining.prior(report)
+            state, row.pretrain_seconds, seen, notes = self.pretraining.prior(report)
+            record.notes += [f"in pretraining, {note}" for note in notes]
             prior = {name: tensor.to(device) for name, tensor in state.items()}
         elif row.init != RANDOM:
             raise Unsupported("it has no pretraining")

@@ -23,6 +23,7 @@ class Prior(NamedTuple):
     state: dict[str, Tensor]
     seconds: float
     hashes: list[str]  # of the related signals
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class PretrainJob:
             if again:
                 checkpoints.discard()
             elif cached := tensorfiles.load_stamped(path, self.stamp):
-                return Prior(cached["state"], cached["seconds"], cached["hashes"])
+                return Prior(*(cached[name] for name in Prior._fields))
             prior = self._train(report, checkpoints)
             tensorfiles.save(path, {"stamp": self.stamp, **prior._asdict()})
             checkpoints.discard()
@@ -62,8 +63,12 @@ class PretrainJob:
         # Another stream than the fit's, whose fresh decoder must not be one that was trained here.
         run = terms.start(domains[0], terms.budget(related[0], factors), factors, loop, stream=1)
         method = terms.new_method()
-        with unchanged(related, checkpoints), using_backend(terms.backend), loop.clock.running():
+        with (
+            unchanged(related, checkpoints),
+            using_backend(terms.backend) as backend,
+            loop.clock.running(),
+        ):
             state = as_state(method.pretrain(tuple(related), run))
         if not all(tensor.isfinite().all() for tensor in state.values()):
             raise Diverged("the prior holds NaN or infinity")
-        return Prior(state, loop.clock.seconds, hashes)
+        return Prior(state, loop.clock.seconds, hashes, backend.notes)

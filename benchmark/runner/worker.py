@@ -58,12 +58,14 @@ class Worker:
 
 
 def _start() -> subprocess.Popen[bytes]:
+    path = os.pathsep.join(map(os.path.abspath, sys.path))
     return subprocess.Popen(
         # Numba holds a semaphore, which Python frees after a kill but would warn of.
         [sys.executable, "-P", "-Wignore:resource_tracker", "-m", f"{__package__}.serve"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        # CUDA would load each of its kernels on first use, on the clock of a worker's first job.
+        env={"CUDA_MODULE_LOADING": "EAGER", **os.environ, "PYTHONPATH": path},
         start_new_session=True,  # Ctrl-C is for the command alone
     )
 

@@ -1,0 +1,16 @@
+"""These tests run on a GPU if there is one, and else in Triton's interpreter."""
+
+import pytest
+import torch
+
+from benchmark.nn import trust, twins
+
+
+@pytest.fixture
+def device(monkeypatch):
+    pytest.importorskip("triton")
+    monkeypatch.setattr(trust, "_FAULTS", {})
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    monkeypatch.setitem(twins.FAMILIES, "cpu", "triton")
+    return torch.device("cpu")
