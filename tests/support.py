@@ -37,12 +37,13 @@ def waves(shape=(4, 24, 20), fields=2, member=0):
     return Signal(values, grid, tuple(f"f{i}" for i in range(fields)))
 
 
-def run_for(signal, ratio=4, steps=50, batch=512, lr=1e-2):
+def run_for(signal, ratio=4, steps=50, batch=512, lr=1e-2, device="cpu"):
     """A `Run` outside any job, and the scaled signal that goes with it."""
     torch.manual_seed(0)
     domain, budget = Domain.of(signal), int(4 * signal.values.numel() / ratio)
-    run = Run(domain, Recipe(steps, batch, lr), budget, generator=torch.Generator().manual_seed(0))
-    return run, domain.scale(signal)
+    generator = torch.Generator(device).manual_seed(0)
+    run = Run(domain, Recipe(steps, batch, lr), budget, torch.device(device), generator)
+    return run, domain.scale(signal).to(run.device)
 
 
 @dataclass(frozen=True)

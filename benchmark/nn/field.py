@@ -9,8 +9,10 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from ..backend import using_backend
 from ..errors import Unsupported
 from ..grid import Grid
+from ..runner.clock import compiling
 from ..runner.loop import Run
 from ..signals import Batch, Signal
 from .adam import Adam
@@ -113,7 +115,9 @@ class NeuralField(ABC):
         def cost(size: int) -> int:
             return sum(tensor.nbytes for tensor in self._stored(build(size)).values())
 
-        if not (size := largest(cost, run.budget)):
+        with compiling(), using_backend("torch"):  # no kernel is built for a size that is not kept
+            size = largest(cost, run.budget)
+        if not size:
             raise Unsupported(f"its smallest network takes {cost(1)} bytes; lower --ratio")
         return build(size, signals).to(run.device).train()
 

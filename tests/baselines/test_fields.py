@@ -100,7 +100,7 @@ def test_what_a_field_cannot_take_is_unsupported():
 
 def test_a_large_batch_is_taken_in_parts_with_the_gradient_of_the_whole(monkeypatch):
     def gradient(part):
-        monkeypatch.setattr("benchmark.nn.field._CPU_BATCH", part)
+        monkeypatch.setattr("benchmark.nn.field._PART", part)
         run, signal = run_for(waves(), steps=1, batch=1000)
         method = resolve("method", "kplanes").instance
         method.train(network := method.network(run), signal, run)

@@ -21,7 +21,8 @@ def plain(network):
     else:
         front = Planes(encoder) if is_planar(encoder) else Grids(encoder)
     *hidden, last = linears(decoder)
-    return nn.Sequential(front, *(part for layer in hidden for part in (layer, nn.ReLU())), last)
+    parts = front, *(part for layer in hidden for part in (layer, nn.ReLU())), last
+    return nn.Sequential(*parts).to(decoder.weights.device)
 
 
 def is_planar(tables):
@@ -63,8 +64,10 @@ class Planes(nn.Module):
     def forward(self, points):
         points = 2 * points - 1
         found = [
-            functional.grid_sample(plane, points[None, None, :, pair[::-1]], align_corners=True)
-            for plane, pair in zip(self.planes, self.pairs, strict=True)
+            functional.grid_sample(
+                plane, torch.stack([points[:, j], points[:, i]], -1)[None, None], align_corners=True
+            )
+            for plane, (i, j) in zip(self.planes, self.pairs, strict=True)
         ]
         scales = [found[i : i + self.per_scale] for i in range(0, len(found), self.per_scale)]
         return torch.cat([math.prod(rest, start=first) for first, *rest in scales], 1)[0, :, 0].T
@@ -87,7 +90,7 @@ class Grids(nn.Module):
             position = points[:, axis] * (nodes - 1)
             cell = position.floor().clamp(max=nodes - 2)
             fraction, view = position - cell, [2 if a == axis else 1 for a in range(len(shape))]
-            ends = (cell.long()[:, None] + torch.arange(2)).view(-1, *view)
+            ends = (cell.long()[:, None] + torch.arange(2, device=cell.device)).view(-1, *view)
             rows = rows ^ (ends * PRIMES[axis]) if hashed else rows * nodes + ends
             weights = weights * torch.stack([1 - fraction, fraction], dim=1).view(-1, *view)
         rows = (rows & 0xFFFFFFFF) % len(table) if hashed else rows

@@ -1,82 +1,99 @@
-"""Training beside plain PyTorch. Run with `pytest tests/perf --benchmark-only`."""
+"""Training beside plain PyTorch, on a GPU if there is one: `pytest tests/perf --benchmark-only`."""
+
+from functools import cache
 
 import pytest
 import torch
 
-from benchmark import Batch, Options, metrics
+from benchmark import Options, metrics
+from benchmark.backend import using_backend
 from benchmark.registry import resolve
-from tests.support import jobs_of, run_for
+from tests.support import jobs_of, run_for, waves
 
 from .plain import plain
 
 METHODS = ("kplanes", "hash", "fhash", "siren")
-WORK = {  # task, scale of its data, batch
-    "4d-8192": ("rt", "small", 8192),
-    "4d-65536": ("rt", "small", 65536),
-    "2d-65536": ("schwefel-warp", "paper", 65536),
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+WORK = {  # shape, fields, ratio, batch
+    "4d-8192": ((10, 48, 48, 48), 4, 53, 8192),  # `rt` at small scale
+    "2d-65536": ((1, 500, 500), 1, 2, 65536),  # Schwefel at paper scale
 }
+PEERS = {"eager": {"disable": True}, "compiled": {}}
+if DEVICE == "cuda":
+    WORK["4d-200000"] = (10, 128, 128, 128), 4, 53, 200_000  # `rt` at paper scale
+    PEERS["compiled-with-graphs"] = {"mode": "reduce-overhead"}
+else:
+    WORK["4d-65536"] = (10, 48, 48, 48), 4, 53, 65536
+STEPS = {"cpu": 1, "cuda": 20}[DEVICE]  # in a round: a GPU is waited for only after the last
+
+signal_of = cache(waves)
 
 
 class Training:
     """The same weights, batches, loss and optimizer, on one implementation or another."""
 
-    def __init__(self, method, task, scale, batch, implementation, lr=1e-4):
-        case = resolve("task", task).instance.cases(Options(scale, "dev"))[0]
-        self.truth = case.truth.load()
-        self.run, self.signal = run_for(self.truth, case.ratio, batch=batch, lr=lr)
+    def __init__(self, method, truth, ratio, batch, implementation, lr=1e-4):
+        self.truth = truth.to(DEVICE)
+        self.run, self.signal = run_for(truth, ratio, batch=batch, lr=lr, device=DEVICE)
         field = resolve("method", method).instance
         self.network = field.network(self.run)
         if implementation == "fieldbench":
-            self.loss = self.network.l1_loss
+            optimizer = field.optimizer(self.network, self.run)
+            self.step = field.stepper(self.network, optimizer, self.signal, self.run)
         else:
-            self.network = plain(self.network)
+            self.network, self.step = plain(self.network), self.plain_step
             torch.compiler.reset()
-            self.loss = torch.compile(self.plain_loss, disable=implementation == "eager")
-        self.optimizer = field.optimizer(self.network, self.run)
+            self.loss = torch.compile(self.plain_loss, **PEERS[implementation])
+            self.optimizer = torch.optim.Adam(self.network.parameters(), lr, eps=1e-15, fused=True)
 
-    def plain_loss(self, batch: Batch):
+    def plain_loss(self, batch):
         return torch.nn.functional.l1_loss(self.network(batch.points), batch.values)
 
-    def step(self):
+    def plain_step(self):
         self.optimizer.zero_grad()
-        loss = self.loss(self.signal.batch(self.run.recipe.batch, self.run.generator))
-        loss.backward()
+        self.loss(self.signal.batch(self.run.recipe.batch, self.run.generator)).backward()
         self.optimizer.step()
-        return loss
+
+    def steps(self, count):
+        for _ in range(count):
+            self.step()
+        torch.get_device_module(DEVICE).synchronize()
 
     @torch.no_grad()
-    def psnr(self):
+    def psnr(self, nodes=slice(None)):
+        truth = self.truth[nodes]
+
         def predict(index):
-            grid = self.truth.grid[index]
-            return self.run.domain.unscale(self.network(grid.points())).view(*grid.shape, -1)
+            values = self.network((grid := truth.grid[index]).points(device=DEVICE))
+            return self.run.domain.unscale(values).view(*grid.shape, -1)
 
-        return metrics.psnr(metrics.measure(self.truth, predict, with_ssim=False).error)
+        return metrics.psnr(metrics.measure(truth, predict, with_ssim=False).error)
 
 
-@pytest.mark.parametrize("implementation", ["fieldbench", "eager", "compiled"])
+@pytest.mark.parametrize("implementation", ["fieldbench", *PEERS])
 @pytest.mark.parametrize("work", WORK)
 @pytest.mark.parametrize("method", METHODS)
 def test_step(benchmark, method, work, implementation):
-    training = Training(method, *WORK[work], implementation)
-    first = training.step().item()
-    benchmark.group = f"step {method} {work}"
-    assert benchmark.pedantic(training.step, rounds=12, warmup_rounds=3).item() < first
+    shape, fields, ratio, batch = WORK[work]
+    training = Training(method, signal_of(shape, fields), ratio, batch, implementation)
+    before = training.psnr(some := (slice(None, None, 3),) * len(shape))
+    benchmark.group, benchmark.extra_info["steps"] = f"{STEPS} step(s), {method} {work}", STEPS
+    with using_backend("auto") as backend:
+        benchmark.pedantic(training.steps, (STEPS,), rounds=12, warmup_rounds=3)
+    assert not backend.notes
+    assert training.psnr(some) > before
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_fit_has_the_quality_of_plain(benchmark, method, tmp_path):
     recipe = jobs_of("rt", method, tmp_path, "small")[0].terms.recipe
+    case = resolve("task", "rt").instance.cases(Options("small", "dev"))[0]
     ours, theirs = (
-        Training(method, "rt", "small", recipe.batch, implementation, recipe.lr)
+        Training(method, case.truth.load(), case.ratio, recipe.batch, implementation, recipe.lr)
         for implementation in ("fieldbench", "eager")
     )
-
-    def fit(training):
-        for _ in range(recipe.steps):
-            training.step()
-
     benchmark.group = "fit"
-    benchmark.pedantic(fit, (ours,))
-    fit(theirs)
+    benchmark.pedantic(ours.steps, (recipe.steps,))
+    theirs.steps(recipe.steps)
     benchmark.extra_info.update(psnr=ours.psnr(), plain_psnr=theirs.psnr())
     assert ours.psnr() == pytest.approx(theirs.psnr(), abs=0.2)

@@ -241,13 +241,3 @@ def test_a_copy_of_the_truth_among_the_related_signals_is_noted(tmp_path):
 
     (record,) = records_of(Leaky(), Spy(), tmp_path, inits=("pretrained",))
     assert record.notes == ["a is a copy of b, which pretraining saw"]
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
-@pytest.mark.parametrize("method", ["siren", "hash", "fhash", "kplanes", "cubic"])
-def test_cuda_gives_the_quality_of_the_cpu(method, tmp_path):
-    cpu, gpu = (
-        records_of("rt", method, tmp_path, device=device, cases=("fold0",), steps=300)[-1].row
-        for device in ("cpu", "cuda")
-    )
-    assert gpu.psnr == pytest.approx(cpu.psnr, abs=0.5)

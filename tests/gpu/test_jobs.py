@@ -1,0 +1,87 @@
+"""Whole jobs on a real GPU, beside the CPU."""
+
+from dataclasses import asdict, replace
+
+import pytest
+import torch
+
+from benchmark import metrics
+from benchmark.registry import resolve
+from benchmark.runner import loop
+from tests.methods import Dense, Mean, Smooth
+from tests.support import Waves, jobs_of, records_of, run_for, waves
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+
+FIELDS = ("siren", "hash", "fhash", "kplanes")
+
+
+def masked(signal):
+    mask = torch.ones(signal.values.shape, dtype=torch.bool)
+    mask[:, 3:9, :5], mask[1:, 12:, :, 0] = False, False
+    return replace(signal, mask=mask)
+
+
+@pytest.mark.parametrize(
+    "method", [*FIELDS, "cubic", "trilinear", Dense(), Smooth(), Mean()], ids=str
+)
+def test_a_job_has_the_quality_of_the_cpus(method, tmp_path):
+    choices = {"cases": ("fold0",), "steps": 300, "seeds": (0, 1, 2)}
+    cpu, gpu = (records_of("rt", method, tmp_path, device=d, **choices) for d in ("cpu", "cuda"))
+    assert sum(r.row.psnr for r in gpu) / len(gpu) == pytest.approx(
+        sum(r.row.psnr for r in cpu) / len(cpu), abs=0.3
+    )
+    assert [r.notes for r in gpu] == [r.notes for r in cpu]
+    if method in FIELDS:
+        assert {r.row.backend for r in gpu} == {"triton"}
+
+
+@pytest.mark.parametrize("prepare", [replace, masked])
+@pytest.mark.parametrize("name", FIELDS)
+def test_a_replayed_step_is_the_step_itself(name, prepare, monkeypatch):
+    def fit():
+        run, signal = run_for(prepare(waves()), 1, steps=6, batch=700, lr=1e-4, device="cuda")
+        field = resolve("method", name).instance
+        before = torch.nn.utils.parameters_to_vector((network := field.network(run)).parameters())
+        field.train(network, signal, run)
+        after = torch.nn.utils.parameters_to_vector(network.parameters())
+        return (after - before).detach(), run.generator.get_state()
+
+    monkeypatch.setattr("benchmark.nn.field._PART", 300)
+    replayed, state = fit()
+    monkeypatch.setattr("benchmark.nn.NeuralField.replayable", lambda self, network: False)
+    called, same_state = fit()
+    assert torch.equal(state, same_state)
+    assert (replayed - called).norm() < 0.02 * called.norm()
+
+
+def test_an_interrupted_job_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "_REPORT_SECONDS", 0)
+    choices = {"cases": ("fold0",), "inits": ("random",), "device": "cuda"}
+    (whole,) = records_of(Waves(), "siren", tmp_path / "whole", **choices)
+    (job,) = jobs_of(Waves(), "siren", tmp_path, force=False, **choices)
+    steps = []
+
+    def interrupt(done, total):
+        steps.append(done)
+        if len(steps) == 40:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        job(interrupt)
+    assert job(interrupt).row.psnr == pytest.approx(whole.row.psnr, abs=1e-6)
+    assert steps == list(range(1, 101))
+
+
+@pytest.mark.parametrize("prepare", [replace, masked])
+def test_the_metrics_are_the_cpus(prepare):
+    vectors = {"velocity": {"x": "f0", "y": "f1", "z": "f2"}}
+    truth = prepare(replace(waves((3, 24, 20, 18), 4), vectors=vectors))
+    values = truth.values + 0.05 * torch.randn(truth.values.shape)
+    cpu, gpu = (
+        asdict(metrics.score(truth.to(torch.device(device)), values.to(device).__getitem__))
+        for device in ("cpu", "cuda")
+    )
+    assert cpu.pop("notes") == gpu.pop("notes")
+    torch.testing.assert_close(gpu, cpu, rtol=1e-5, atol=0)
