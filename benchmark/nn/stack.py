@@ -95,8 +95,9 @@ def _l1_call(
 
         def pullback(gradient: Tensor) -> tuple[Tensor, Tensor | None, None]:
             share = gradient / count if count > 1 else gradient
-            whole = d_inputs is None or (share.is_cpu and share == 1)  # asking a GPU would stall it
-            return d_weights * share, d_inputs if whole else d_inputs * share, None
+            if d_inputs is None or (share.is_cpu and share == 1):  # asking a GPU would stall it
+                return d_weights * share, d_inputs, None
+            return d_weights * share, d_inputs * share, None
 
         return loss / count if count > 1 else loss, pullback
 

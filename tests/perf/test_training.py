@@ -1,6 +1,7 @@
 """Training beside plain PyTorch, on a GPU if there is one: `pytest tests/perf --benchmark-only`."""
 
 from functools import cache
+from itertools import product
 
 import pytest
 import torch
@@ -11,6 +12,7 @@ from benchmark.registry import resolve
 from tests.support import jobs_of, run_for, waves
 
 from .plain import plain
+from .tiny import tiny
 
 METHODS = ("kplanes", "hash", "fhash", "siren")
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -24,6 +26,7 @@ if DEVICE == "cuda":
     PEERS["compiled-with-graphs"] = {"mode": "reduce-overhead"}
 else:
     WORK["4d-65536"] = (10, 48, 48, 48), 4, 53, 65536
+TINY = ("tiny-cuda-nn", "tiny-cuda-nn-jit") if DEVICE == "cuda" else ()
 STEPS = {"cpu": 1, "cuda": 20}[DEVICE]  # in a round: a GPU is waited for only after the last
 
 signal_of = cache(waves)
@@ -40,14 +43,18 @@ class Training:
         if implementation == "fieldbench":
             optimizer = field.optimizer(self.network, self.run)
             self.step = field.stepper(self.network, optimizer, self.signal, self.run)
+            return
+        if implementation in TINY:
+            self.network, self.loss = tiny(self.network, "jit" in implementation), self.plain_loss
         else:
-            self.network, self.step = plain(self.network), self.plain_step
+            self.network = plain(self.network)
             torch.compiler.reset()
             self.loss = torch.compile(self.plain_loss, **PEERS[implementation])
-            self.optimizer = torch.optim.Adam(self.network.parameters(), lr, eps=1e-15, fused=True)
+        self.optimizer = torch.optim.Adam(self.network.parameters(), lr, eps=1e-15, fused=True)
+        self.step = self.plain_step
 
     def plain_loss(self, batch):
-        return torch.nn.functional.l1_loss(self.network(batch.points), batch.values)
+        return torch.nn.functional.l1_loss(self.network(batch.points).float(), batch.values)
 
     def plain_step(self):
         self.optimizer.zero_grad()
@@ -70,9 +77,11 @@ class Training:
         return metrics.psnr(metrics.measure(truth, predict, with_ssim=False).error)
 
 
-@pytest.mark.parametrize("implementation", ["fieldbench", *PEERS])
 @pytest.mark.parametrize("work", WORK)
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("method", "implementation"),
+    [*product(METHODS, ["fieldbench", *PEERS]), *product(["hash"], TINY)],
+)
 def test_step(benchmark, method, work, implementation):
     shape, fields, ratio, batch = WORK[work]
     training = Training(method, signal_of(shape, fields), ratio, batch, implementation)
