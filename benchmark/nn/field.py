@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from ..backend import using_backend
 from ..errors import Unsupported
 from ..grid import Grid
-from ..runner.clock import compiling
 from ..runner.loop import Run
 from ..signals import Batch, Signal
 from .adam import Adam
@@ -115,7 +114,7 @@ class NeuralField(ABC):
         def cost(size: int) -> int:
             return sum(tensor.nbytes for tensor in self._stored(build(size)).values())
 
-        with compiling(), using_backend("torch"):  # no kernel is built for a size that is not kept
+        with using_backend("torch"):  # no kernel is built for a size that is not kept
             size = largest(cost, run.budget)
         if not size:
             raise Unsupported(f"its smallest network takes {cost(1)} bytes; lower --ratio")

@@ -60,7 +60,7 @@ class Clock:
 
 @contextmanager
 def compiling() -> Iterator[None]:
-    """Counts as compilation the one-time work that sees no data. Numba's counts by itself."""
+    """Counts the one-time work on a GPU kernel as compilation, which Numba's is by itself."""
     clock = _RUNNING.get() or Clock(torch.device("cpu"))
     start = clock._now()
     try:
