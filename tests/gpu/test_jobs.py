@@ -36,6 +36,18 @@ def test_a_job_has_the_quality_of_the_cpus(method, tmp_path):
         assert {r.row.backend for r in gpu} == {"triton"}
 
 
+@pytest.mark.parametrize("task", ["schwefel-warp", "rt"])
+def test_tiny_cuda_nn_has_about_the_quality_of_our_hash_grid(task, tmp_path):
+    pytest.importorskip("tinycudann")
+    choices = {"cases": ("t5" if task != "rt" else "fold0",), "device": "cuda", "steps": 500}
+    ours, theirs = (
+        records_of(task, m, tmp_path, "small", **choices) for m in ("hash", "hash-tcnn")
+    )
+    for one, other in zip(ours, theirs, strict=True):
+        assert 0.5 * one.row.bytes < other.row.bytes < 1.01 * one.row.bytes
+        assert other.row.psnr == pytest.approx(one.row.psnr, abs=3)
+
+
 @pytest.mark.parametrize("prepare", [replace, masked])
 @pytest.mark.parametrize("name", FIELDS)
 def test_a_replayed_step_is_the_step_itself(name, prepare, monkeypatch):

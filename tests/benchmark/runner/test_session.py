@@ -21,7 +21,11 @@ EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
 def test_every_task_runs_with_every_method(tmp_path):
-    table = benchmark.run("all", "all", scale="smoke", case="t5,fold5,dt4", results=tmp_path)
+    flags = {"scale": "smoke", "case": "t5,fold5,dt4", "device": "cpu", "results": tmp_path}
+    whole = benchmark.run("all", "all", **flags)
+    table, needs_gpu = whole[whole.method != "hash-tcnn"], whole[whole.method == "hash-tcnn"]
+    assert set(needs_gpu.status) == {"unsupported"}
+    assert needs_gpu.message.str.contains("pip install").all()
     assert (table.status == "ok").all()
     volumes = dict.fromkeys(("asteroid", "mhd", "rt", "supernova"), 4 * 2 + 5)
     assert table.groupby("task").size().to_dict() == volumes | {
@@ -31,7 +35,7 @@ def test_every_task_runs_with_every_method(tmp_path):
     smooth = ~table.task.isin(volumes) & ~table.method.isin(["sz3", "sperr", "zfp"])
     assert table.exact_gradient_rmse.notna().tolist() == smooth.tolist()
     assert table.vorticity_rmse.notna().tolist() == table.task.isin(volumes).tolist()
-    assert len(list(tmp_path.rglob("*.json"))) == len(table)
+    assert len(list(tmp_path.rglob("*.json"))) == len(whole)
 
 
 def test_the_tasks_for_files_run_with_every_method(tmp_path):
@@ -40,6 +44,7 @@ def test_the_tasks_for_files_run_with_every_method(tmp_path):
         np.save(path, waves((1, 96, 80), member=i).values[0].numpy())
     flags = {"axes": "y,x,field", "case": "fold0,dt1", "scale": "smoke", "results": tmp_path}
     table = benchmark.run("ensemble,series", "all", data=paths, **flags)
+    table = table[table.method != "hash-tcnn"]
     assert (table.status == "ok").all()
     assert table.groupby("task").size().to_dict() == {"ensemble": 13, "series": 13}
 
