@@ -7,9 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
-from benchmark import Signal
 from benchmark.grid import slabs
 
 LARGEST = 1 << 25  # values in a block; a compressor holds several copies of one
@@ -71,28 +69,3 @@ def orders(shape: Shape) -> list[Shape]:
     free = [axis for axis in range(1, len(shape)) if shape[axis] > 1][-3:]
     fixed = [axis for axis in range(len(shape)) if axis not in free]
     return [(*fixed, *order) for order in permutations(free)]
-
-
-def filled(signal: Signal) -> Block:
-    """Values `(field, time, *space)`, with gaps filled smoothly, which costs few bits."""
-    values = signal.values.cpu().movedim(-1, 0).numpy()
-    if signal.mask is None:
-        return values
-    result = np.empty(values.shape, np.float32)
-    for out, field, valid in zip(result, values, signal.mask.cpu().movedim(-1, 0), strict=True):
-        out[...] = _fill(field, valid.numpy())
-    return result
-
-
-def _fill(values: Block, valid: NDArray[np.bool]) -> Block:
-    """Takes the gaps from a filled copy of half the size, and relaxes them to their neighbours."""
-    if valid.all() or not valid.any():
-        return values
-    sums, counts = np.where(valid, values, np.float32(0)), valid.astype(np.float32)
-    for axis, length in enumerate(values.shape):
-        sums, counts = (np.add.reduceat(a, range(0, length, 2), axis) for a in (sums, counts))
-    coarse = _fill((sums / counts.clip(1)).astype(np.float32), counts > 0)
-    guess = np.where(valid, values, coarse[np.ix_(*(np.arange(n) // 2 for n in values.shape))])
-    for _ in range(4):
-        np.copyto(guess, ndimage.uniform_filter(guess, 3, mode="nearest"), where=~valid)
-    return guess

@@ -1,7 +1,7 @@
 """Tensor-product B-splines on a grid: evaluation, and least squares one axis at a time."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,6 +13,8 @@ from scipy.sparse.linalg import LinearOperator, cg, splu
 from torch import Tensor
 
 from benchmark import Axis, Grid, Signal
+
+from .gaps import without_gaps
 
 type Array = NDArray[np.floating[Any]]
 
@@ -104,6 +106,12 @@ def fit_spline(
         fields.append(torch.from_numpy(best.reshape(counts)).float())
         error -= float((best.ravel() * moments.ravel()).sum())
     return Spline(torch.stack(fields, dim=-1), domain, degree), error
+
+
+def interpolant(signal: Signal, domain: Grid, degree: int) -> Spline:
+    """The spline through every node of a subsample. Nothing would hold it in a gap, unfilled."""
+    whole = replace(without_gaps(signal), mask=None)
+    return fit_spline(whole, domain, [len(axis) for axis in signal.grid.dims], degree)[0]
 
 
 def _bases(domain: Grid, counts: Sequence[int], degree: int) -> list[Basis]:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib import import_module
+from itertools import compress
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,8 +18,9 @@ from torch import Tensor
 
 from benchmark import Domain, Grid, Run, Signal, Unsupported
 
-from .blocks import Block, Layout, Shape, filled, layouts, orders
-from .tolerance import Attempt, Tuner
+from .blocks import Block, Layout, Shape, layouts, orders
+from .gaps import filled
+from .tolerance import Attempt, Tuner, coarsest
 
 type Array = np.ndarray[Any, Any]
 
@@ -30,10 +32,12 @@ def plugins() -> Any:
         raise Unsupported("it needs the package hdf5plugin") from None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Codec(ABC):
     ranks: ClassVar[tuple[int, ...]]  # the numbers of axes that a block may have
     shortest: ClassVar[int] = 1  # the least length of an axis
+
+    psnr: float | None = None  # aim at this, in as few bytes as it takes, instead of at the budget
 
     @abstractmethod
     def filter(self, block: Block | None) -> Any:
@@ -43,14 +47,19 @@ class Codec(ABC):
         if run.factors:
             raise Unsupported("a compressor gives back only the nodes that it was given")
         values, valid = filled(observed), observed.valid.cpu().movedim(-1, 0).numpy()
-        tuner = Tuner(run.budget, partial(self._attempt, values, valid))
-        options = partial(layouts, values.shape, self.ranks, self.shortest)
+        attempt = partial(self._attempt, values, valid)
+        options, budget = partial(layouts, values.shape, self.ranks, self.shortest), run.budget
+        if self.psnr is not None:  # scaled values have a range of 2; constant fields do not count
+            varied = (run.domain.low < run.domain.high).tolist()
+            error = 4 * 10 ** (-self.psnr / 10) * sum(map(np.sum, compress(valid, varied)))
+            budget = coarsest(partial(attempt, options(0)[0]), error).size
+        tuner = Tuner(budget, attempt)
         turns = range(len(orders(values.shape)))
         # The order of the axes, then the cut and the rank, then the order again: each affects all.
         best = tuner.best(options(turn)[0] for turn in turns)
         best = tuner.best([*options(best.order), *options(0)])
-        tuner.best(o for turn in turns for o in options(turn) if o[1:] == best[1:])
-        found = tuner.fill()
+        best = tuner.best(o for turn in turns for o in options(turn) if o[1:] == best[1:])
+        found = tuner.fill() if self.psnr is None else coarsest(partial(attempt, best), error)
         if found.size > run.budget:
             raise Unsupported(f"its smallest output takes {found.size} bytes; lower --ratio")
         return Compressed(self, found.result, run.domain)

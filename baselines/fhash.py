@@ -33,7 +33,7 @@ class FHash(NeuralField):
             return [[np.maximum(np.ceil(n / 2**i), 2) for n in finest] for i in range(levels)]
 
         # Halving ends at two nodes an axis. The count is set by the budget, not by `size`.
-        grid = run.domain.grid
+        grid = run.observed_grid
         single = finest_shape(grid, math.prod, self.capacity(run) / self.features, self.frames)
         levels = max(1, math.ceil(math.log2(max(single))))
         finest = finest_shape(

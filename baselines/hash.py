@@ -27,7 +27,7 @@ class Hash(NeuralField):
         return 3e-2 if task in ("mhd", "supernova") else 1e-2
 
     def encoder(self, size: int, run: Run) -> nn.Module:
-        finest = np.array([len(axis) for axis in run.domain.grid.dims])
+        finest = np.array([len(axis) for axis in run.observed_grid.dims])
         levels = min(self.levels, self.hidden_width(run))
         shapes = np.geomspace(finest, np.maximum(finest / self.coarsest, 2), levels)[::-1]
         return Tables(shapes.round().astype(int).tolist(), self.features, most_rows=size)

@@ -31,7 +31,7 @@ class KPlanes(NeuralField):
         return 3e-3 if task.startswith("schwefel") else 1e-2
 
     def encoder(self, size: int, run: Run) -> nn.Module:
-        grid = run.domain.grid
+        grid = run.observed_grid
         if not (pairs := list(combinations(grid.dims, 2))):
             raise Unsupported("planes need at least two axes")
 

@@ -21,7 +21,7 @@ class Siren(NeuralField):
         require_positive(self)
 
     def tuned_lr(self, task: str, budget: int | None) -> float:
-        if budget:  # data in files, of any size: a wider network needs a lower rate
+        if budget:  # data of any size: a wider network needs a lower rate
             return float(f"{min(0.2 / budget**0.5, 1e-3):.0e}")
         return 3e-4 if task.startswith(("schwefel", "supernova", "asteroid")) else 1e-4
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from benchmark import Grid, Run, Signal, Unsupported
 from benchmark.nn import finest_shape
 
-from .bspline import Spline, fit_spline
+from .bspline import Spline, fit_spline, interpolant
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class _Splines:
     degree: ClassVar[int]
 
     def fit(self, observed: Signal, prior: Mapping[str, Tensor] | None, run: Run) -> Spline:
+        if run.factors and run.budget >= observed.values.nbytes:
+            return interpolant(observed, run.domain.grid, self.degree)
         shapes = _shapes(observed.grid, run.budget // (4 * len(observed.fields)))
         if not shapes:
             raise Unsupported(f"{run.budget} bytes do not hold two nodes an axis; lower --ratio")
@@ -31,7 +33,7 @@ class _Splines:
 
 @dataclass(frozen=True)
 class Trilinear(_Splines):
-    """The finest multilinear grid that fits the budget, by least squares."""
+    """Linear interpolation; in a fitting task, the finest grid of the budget, by least squares."""
 
     version = 1
     degree = 1
@@ -39,7 +41,7 @@ class Trilinear(_Splines):
 
 @dataclass(frozen=True)
 class Cubic(_Splines):
-    """The finest grid of cubic B-splines that fits the budget, by least squares."""
+    """Cubic splines; in a fitting task, the finest grid of the budget, by least squares."""
 
     version = 1
     degree = 3

@@ -17,6 +17,17 @@ class Attempt[T](NamedTuple):
     error: Callable[[], float]  # the sum of squares, which takes decoding
 
 
+def coarsest[T](attempt: Callable[[float], Attempt[T]], error: float) -> Attempt[T]:
+    """The attempt at the coarsest tolerance that leaves no more than this error, by bisection."""
+    good, bad, found = FINEST, COARSEST, None
+    for _ in range(_TRIES):
+        if (tried := attempt(math.sqrt(good * bad))).error() <= error:
+            good, found = tried.tolerance, tried
+        else:
+            bad = tried.tolerance
+    return found or attempt(FINEST)
+
+
 class Tuner[O, T]:
     """Keeps the best option so far. The others' attempts are dropped: each takes a budget."""
 

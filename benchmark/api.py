@@ -40,6 +40,7 @@ def run(
     ratio: Many[float] = (),
     threshold: Many[float] = (),
     settings: Mapping[str, object] | None = None,
+    reference: object = (),
     device: str | None = None,
     backend: str = "auto",
     results: str | PathLike[str] = "runs",
@@ -68,6 +69,7 @@ def run(
         ratios=tuple(map(float, _all(ratio))),
         threshold=tuple(map(float, _all(threshold))),
         settings={name: tuple(v) if isinstance(v, list) else (v,) for name, v in sweeps},
+        references=_all(reference),
         device=device and str(device),
         backend=backend,
         results=Path(results).expanduser().absolute(),
@@ -88,16 +90,17 @@ def plot(
     quantity: str = "value",
     field: str | None = None,
     slice: Mapping[str, int] | None = None,
+    streamlines: bool = False,
     **jobs: Any,
 ) -> list[Path]:
-    """Draws "rate", "curves" or "slices", or all, and returns the files' paths.
+    """Draws "rate", "curves", "frames" or "slices", or all, and returns the files' paths.
 
     The keywords are the flags of `fieldbench plot`. Those in `jobs` pick the jobs: `results`,
     `task`, `method` and so on. A method or task from a script or notebook is given as the object.
     """
     from .plots import plot
 
-    view = View(quantity, field, slice or {})
+    view = View(quantity, field, slice or {}, streamlines)
     return plot(Path(output).expanduser(), _selection(**jobs), _all(figures), view)
 
 
@@ -106,6 +109,7 @@ def export(
     *,
     size: Mapping[str, int] | None = None,
     refine: int = 1,
+    factor: str = "",
     truth: bool = False,
     force: bool = False,
     **jobs: Any,
@@ -114,7 +118,7 @@ def export(
     from .writers import export
 
     path, selection = Path(output).expanduser(), _selection(**jobs)
-    return export(path, selection, size or {}, refine, truth=truth, force=force)
+    return export(path, selection, size or {}, refine, factor, truth=truth, force=force)
 
 
 def _selection(

@@ -1,6 +1,7 @@
 """Rectilinear grids: named axes with physical coordinates."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -27,6 +28,19 @@ class Factors(NamedTuple):
 
     space: int
     time: int
+
+    @classmethod
+    def named(cls, name: str) -> Self | None:
+        """The factors that a name such as "s4t2" spells, if it spells any."""
+        found = re.fullmatch(r"s([1-9]\d{0,5})t([1-9]\d{0,5})", name)
+        return cls(int(found[1]), int(found[2])) if found else None
+
+    def __str__(self) -> str:
+        return f"s{self.space}t{self.time}"
+
+    def kept(self, grid: "Grid") -> Index:
+        """What is kept of a grid."""
+        return slice(None, None, self.time), *[slice(None, None, self.space)] * len(grid.space)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +85,10 @@ class Axis:
         """The coordinates in the unit cube."""
         return (self.coords - self.span[0]) / (self.extent or 1.0)
 
+    def positions(self, unit: NDArray[np.floating]) -> NDArray[np.float64]:
+        """Where these coordinates of the unit cube lie, counted in nodes."""
+        return np.asarray(np.interp(unit, self.unit, np.arange(len(self))))
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:
@@ -104,6 +122,10 @@ class Grid:
         index = index if isinstance(index, tuple) else (index,)
         sliced = (axis[nodes] for axis, nodes in zip(self.axes, index, strict=False))
         return replace(self, axes=(*sliced, *self.axes[len(index) :]))
+
+    def own(self) -> Self:
+        """The same nodes as a whole grid, whose own ends span the unit cube."""
+        return replace(self, axes=tuple(Axis(a.name, a.coords, a.periodic) for a in self.axes))
 
     def slabs(self, most: int) -> Iterator[Index]:
         """Cuts the grid, in storage order, into contiguous slabs of at most `most` nodes."""

@@ -52,6 +52,7 @@ class Pretraining:
 
     related: tuple[Source, ...]
     factors: Factors | None = None  # the subsampling to train for
+    recipe: Recipe | None = None  # in place of the case's
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,9 @@ class Case:
     thresholds: Thresholds = field(default_factory=Thresholds)
     data: str = "builtin"  # what the tables call the data
     factors: Factors | None = None  # if set, the method observes only this subsample
+    kept: int | None = None  # how many values that subsample holds
     scaling: Source | None = None  # whose extremes scale all values; by default each signal's own
+    seen: Source | None = None  # frames that pretraining got, on a grid like the truth's
     gradient: Callable[[Tensor], Tensor] | None = None  # analytic, at physical positions
 
 
@@ -74,7 +77,7 @@ class Task(Protocol):
     """A family of cases.
 
     Optional class attributes: `version`, raised when its numbers change meaning; `rank_by`, the
-    row key that orders its leaderboard.
+    row key that orders its leaderboard; `rank_case`, the case that does, if not the mean of all.
     """
 
     def cases(self, options: Options) -> Sequence[Case]:
@@ -100,7 +103,8 @@ class Method(Protocol):
 
     It may also have `pretrain(related, run)`, from a sequence of signals to a prior `State`;
     `tuned_lr(task, budget)`, its learning rate below `paper` scale, given the task's name and the
-    budget in bytes, if that is known; and the class attributes `version` and `name`.
+    budget in bytes, if that is known; and the class attributes `version`, `name` and `upsamples`,
+    which is False if `pretrain` has nothing to learn for super-resolution.
     """
 
     def fit(self, observed: Signal, prior: Mapping[str, Tensor] | None, run: "Run") -> Model: ...

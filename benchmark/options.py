@@ -35,6 +35,9 @@ class Options:
     data: str | None = None  # one of NAMED_DATA, or None for the scale's default or `paths`
     paths: tuple[Path, ...] = ()  # the user's files or folders, in the command's order
     reading: Reading = field(default_factory=Reading)
+    # The names given to --case and --init, for a task that makes some only on request.
+    cases: tuple[str, ...] = ()
+    inits: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, scale: Scale, data: Sequence[str | PathLike[str]], reading: Reading) -> Self:

@@ -14,6 +14,7 @@ from .storage import replacing
 FORMAT = 1
 
 FAILURES = ("diverged", "over-budget", "failed")
+REFERENCE = "reference"  # the case, and the division, of compressors beside super-resolution
 
 
 @dataclass
@@ -43,6 +44,7 @@ class Row:
     psnr_seen: float | None = None
     psnr_between: float | None = None
     bytes: int | None = None
+    prior_bytes: int | None = None
     ratio: float | None = None
     target_ratio: float | None = None
     steps: int | None = None
@@ -85,6 +87,7 @@ class Record:
     versions: dict[str, str]
     source: str
     related: list[str]
+    rank_case: str | None = None  # the one case that is ranked, if not the mean of all
     sha256: str | None = None
     compile_seconds: float | None = None
     notes: list[str] = field(default_factory=list)

@@ -35,8 +35,8 @@ class Restored:
     def reconstruction(self) -> Reconstruction:
         """On the CPU. It is checked to give the values that were scored."""
         state, domain, noted = self._file
-        factors = noted["factors"] and Factors(*noted["factors"])
-        run = Run(domain, Recipe(**noted["recipe"]), noted["budget"], factors=factors)
+        recipe, scale = Recipe(**noted["recipe"]), self.options.scale
+        run = Run(domain, recipe, noted["budget"], factors=self.factors, scale=scale)
         method, dtype = self._plugin("method"), torch.float64 if noted["double"] else torch.float32
         try:
             fitted = Reconstruction(method.load(state, run), domain, dtype, run.device)
@@ -53,7 +53,12 @@ class Restored:
     def options(self) -> Options:
         noted = self._file[2]["options"]
         paths, reading = tuple(map(Path, noted["paths"])), Reading(**noted["reading"])
-        return Options(noted["scale"], noted["data"], paths, reading)
+        return Options(noted["scale"], noted["data"], paths, reading, tuple(noted["cases"]))
+
+    @property
+    def factors(self) -> Factors | None:
+        noted = self._file[2]["factors"]
+        return Factors(*noted) if noted else None
 
     def truth(self) -> Signal:
         cases: Sequence[Case] = self._plugin("task").cases(self.options)

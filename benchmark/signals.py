@@ -71,8 +71,7 @@ class Signal:
 
     def coarsen(self, factors: Factors) -> Self:
         """The kept nodes and frames, at their true coordinates."""
-        space = [slice(None, None, factors.space)] * len(self.grid.space)
-        return self[slice(None, None, factors.time), *space]
+        return self[factors.kept(self.grid)]
 
     def snapshot(self, frame: int) -> Self:
         """One frame as a signal of its own, in which time is no dimension."""

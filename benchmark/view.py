@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from .errors import unknown
 
-FIGURES = "rate", "curves", "slices"
+FIGURES = "rate", "curves", "frames", "slices"
 QUANTITIES = "value", "gradient", "vorticity"
 
 
@@ -16,6 +16,7 @@ class View:
     quantity: str = "value"
     of: str | None = None  # a field, or for vorticity a vector
     at: Mapping[str, int] = field(default_factory=dict)  # the index on each axis that is cut
+    streamlines: bool = False  # over values in super-resolution, they are always drawn
 
     def __post_init__(self) -> None:
         if self.quantity not in QUANTITIES:

@@ -27,6 +27,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     generate.add_argument("task")
     generate.add_argument("--scale", choices=SCALES, default="small", help="(default: small)")
     generate.add_argument("--data", choices=("builtin", "dev"), default="builtin")
+    generate.add_argument(
+        "--refine", type=int, default=1, metavar="N", help="a flow, N times finer"
+    )
     for action in info, fetch, generate:
         add_format(action)
 
@@ -62,6 +65,14 @@ def _fetch(arguments: Namespace) -> list[dict[str, object]]:
 def _generate(arguments: Namespace) -> list[dict[str, object]]:
     """Simulate a task's built-in data into the cache."""
     from ..jit import config
+    from ..registry import resolve
+
+    if generate := getattr(resolve("task", arguments.task).instance, "generate", None):
+        if not 1 <= arguments.refine <= 64:
+            raise UsageError(f"--refine takes 1 to 64, not {arguments.refine}")
+        return [{"file": str(generate(arguments.scale, arguments.refine))}]
+    if arguments.refine != 1:
+        raise UsageError(f"{arguments.task} is simulated only at the sizes of --scale")
 
     def row(source: "Source") -> dict[str, object]:
         return {"signal": source.name, "sha256": source.load().sha256()}

@@ -19,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--init", **comma_list(), help="(default: all that the method has)")
     add("--seed", **comma_list(int, "N,..."), help="(default: 0)")
     add("--data", nargs="+", action="extend", default=[], help="builtin, dev, published, or paths")
+    add("--reference", **comma_list(), help="compressors to set beside super-resolution")
     add_reading(parser)
     add = parser.add_argument_group("protocol and settings").add_argument
     add("--steps", type=int, help="training steps")
@@ -58,6 +59,7 @@ def main(arguments: Namespace) -> int:
         ratios=tuple(arguments.ratio),
         threshold=tuple(arguments.threshold),
         settings=_settings(arguments.set),
+        references=tuple(arguments.reference),
         device=arguments.device,
         backend=arguments.backend,
         results=arguments.results.expanduser().absolute(),

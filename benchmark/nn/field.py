@@ -54,6 +54,8 @@ class NeuralField(ABC):
     A subclass gives `encoder`. `decoder`, `loss`, `optimizer` and `sample` are there to override.
     """
 
+    upsamples = False  # in super-resolution it is fitted to the coarse frames alone
+
     storage: Literal["float32", "float16"] = "float32"
 
     @abstractmethod

@@ -8,12 +8,12 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from ..errors import UsageError, unknown
-from ..records import Record
+from ..records import REFERENCE, Record
 from ..reports.standings import grouped
 from ..selection import Selection
 from ..storage import digest, replacing
 from ..view import FIGURES, View
-from .lines import curves, rate_distortion
+from .lines import curves, frames, rate_distortion
 
 __all__ = ["plot"]
 
@@ -30,7 +30,8 @@ def plot(output: Path, selection: Selection, figures: Sequence[str], view: View)
     is_file = output.suffix.lower() in _SUFFIXES
     if output.suffix and not is_file and not output.is_dir():
         raise UsageError(f"--output takes a folder, or a file that ends in {', '.join(_SUFFIXES)}")
-    drawn = dict(_figures(selection, figures, view))
+    if not (drawn := dict(_figures(selection, figures, view))):
+        raise UsageError(f"these jobs are only references; draw them with --case {REFERENCE}")
     paths = []
     for name, figure in drawn.items():
         path = output if is_file else output / f"{name}.png"
@@ -52,31 +53,51 @@ def _figures(
         data = record.row.task, record.row.scale, record.dataset
         return *data, protocol, record.hardware, record.threads
 
-    sets = grouped(selection.records(), terms)
+    asked = [r for r in selection.records() if selection.case or r.division != REFERENCE]
+    sets = grouped(asked, terms)
     labels = [f"{records[0].row.task}-{records[0].row.scale}" for records in sets]
     for label, records in zip(labels, sets, strict=True):
         label += f"-{digest(terms(records[0]))[:6]}" * (labels.count(label) > 1)
         if not (good := [record for record in records if record.row.status == "ok"]):
             continue
         ratios = {record.row.target_ratio for record in records}
-        if "rate" in figures or (not figures and len(ratios) > 1):
+        if "rate" in figures or (not figures and len(ratios - {None}) > 1):
             yield _safe(f"rate-{label}"), rate_distortion(records)
-        first = min((record.row.case for record in good), key=good[0].cases.index)
+        order = dict.fromkeys([*good[0].cases, *(record.row.case for record in good)])
+        first = min((record.row.case for record in good), key=list(order).index)
         shown = [r for r in good if selection.case or r.row.case == first]
         for jobs in grouped(shown, lambda record: (record.row.case, record.row.target_ratio or 0)):
-            name = _safe(f"{label}-{jobs[0].row.case}-{jobs[0].row.target_ratio or 0:g}x")
-            if "curves" in (figures or FIGURES):
-                yield f"curves-{name}", curves(jobs)
-            if "slices" in (figures or FIGURES):
-                from .slices import slices  # needs torch, which the others do without
+            row = jobs[0].row
+            name = f"{label}-{row.case}" + (f"-{row.target_ratio:g}x" if row.target_ratio else "")
+            for kind, figure in _of_case(name, jobs, selection, figures, view):
+                yield _safe(kind), figure
 
-                try:
-                    shows, figure = slices(jobs, selection, view)
-                    yield _safe(f"slices-{name}-{shows}"), figure
-                except UsageError as error:
-                    if figures or view != View():
-                        raise
-                    log.warning("no slices of %s: %s", name, error)
+
+def _of_case(
+    name: str, jobs: Sequence[Record], selection: Selection, figures: Sequence[str], view: View
+) -> Iterator[tuple[str, Figure]]:
+    upsampled = "psnr_frames" in jobs[0].scores
+    if "frames" in figures and not upsampled:
+        raise UsageError(f"frames shows super-resolution, and {name} is a fitting case")
+    wanted = figures or ("frames" if upsampled else "curves", "slices")
+    if "curves" in wanted:
+        yield f"curves-{name}", curves(jobs)
+    if "frames" in wanted:
+        yield f"frames-{name}", frames(jobs)
+    if "slices" not in wanted:
+        return
+    from .slices import slices  # needs torch, which the others do without
+
+    usual = not figures and view == View()
+    swirls = usual and upsampled and jobs[0].row.vorticity_rmse is not None
+    for each in (view, *[View("vorticity")] * swirls):
+        try:
+            shows, figure = slices(jobs, selection, each)
+            yield f"slices-{name}-{shows}", figure
+        except UsageError as error:
+            if not usual:
+                raise
+            log.warning("no slices of %s: %s", name, error)
 
 
 def _safe(name: str) -> str:

@@ -1,5 +1,6 @@
-"""Figures from records alone: rate against distortion, and quality as training goes on."""
+"""Figures from records alone: rate against distortion, and quality over steps or frames."""
 
+import math
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
@@ -51,7 +52,7 @@ def curves(records: Sequence[Record]) -> Figure:
     steps, seconds = figure.subplots(1, 2, sharey=True)
     for record in (record for record in records if record.curve["psnr"]):
         curve, style = record.curve, styles[_entry(record)]
-        if record.row.steps:
+        if curve["steps"][-1]:
             steps.plot(curve["steps"], curve["psnr"], **style, markevery=[-1])
         else:
             steps.axhline(curve["psnr"][-1], color=style["color"], linewidth=0.8)
@@ -64,6 +65,17 @@ def curves(records: Sequence[Record]) -> Figure:
         )
     steps.set(xscale="log", xlabel="steps", ylabel=_DISTORTIONS["psnr"])
     seconds.set(xscale="log", xlabel="seconds, without pretraining")
+    return _finished(figure, records, labels.title(records[0], labels.case(records[0])))
+
+
+def frames(records: Sequence[Record]) -> Figure:
+    """One case of super-resolution."""
+    figure, styles = Figure((11, 4.2), layout="constrained"), _styles(records)
+    panel = figure.subplots()
+    for record in records:
+        found = [math.nan if psnr is None else psnr for psnr in record.scores["psnr_frames"]]
+        panel.plot(found, **styles[_entry(record)])
+    panel.set(xlabel="test frame", ylabel=_DISTORTIONS["psnr"])
     return _finished(figure, records, labels.title(records[0], labels.case(records[0])))
 
 

@@ -1,8 +1,9 @@
 """Cuts a plane, or a line, of a field or of its derivatives out of one frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
+from typing import Self
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ..errors import UsageError, unknown
+from ..grid import Factors
 from ..metrics import derivatives
 from ..metrics.chunks import by_field
 from ..readers.conventions import role
@@ -73,6 +75,20 @@ class Plane:
         """`(component, up, across)` of values `(*space, field)`, with NaN where it is invalid."""
         values = self._components(frame, self.cuts)
         return values.swapaxes(1, -1) if self.axes == sorted(self.axes) else values
+
+    def field(self, name: str) -> Self:
+        """The same plane of this field's values."""
+        return replace(self, view=View("value", name, self._place(Factors(1, 1))))
+
+    def coarse(self, factors: Factors) -> Self:
+        """The plane of what was kept: the last kept frame and nodes, up to this plane's."""
+        view = replace(self.view, of=self.subject, at=self._place(factors))
+        return replace(self, truth=self.truth.coarsen(factors), view=view)
+
+    def _place(self, factors: Factors) -> dict[str, int]:
+        space = self.truth.grid.space
+        cuts = {space[axis].name: index // factors.space for axis, index in self.cuts.items()}
+        return cuts | {"time": self.frame // factors.time}
 
     @cached_property
     def _given(self) -> dict[int, int]:

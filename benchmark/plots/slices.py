@@ -1,6 +1,7 @@
-"""Truth, reconstruction and error side by side, with a row for each job."""
+"""Truth, any coarse input, reconstruction and error side by side, with a row for each job."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,15 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from ..errors import UsageError
+from ..grid import Factors
 from ..records import Record
 from ..restoring import Restored
 from ..selection import Selection
+from ..signals import Signal
 from ..view import View
 from . import labels
 from .planes import Plane
+from .streamlines import draw_streamlines
 
 MOST_ROWS = 24
 
@@ -30,12 +34,12 @@ def slices(records: Sequence[Record], selection: Selection, view: View) -> tuple
     records = sorted(
         records, key=lambda r: (labels.method(r), bool(r.related), r.row.init, r.row.seed)
     )
-    plane = Plane(Restored(records[0], selection).truth(), view)
+    first = Restored(records[0], selection)
+    plane = _plane(first.truth(), view, first.factors)
     truth = plane.components(plane.truth.values[plane.frame])
     frame = slice(plane.frame, plane.frame + 1)
-    guesses = [
-        plane.components(Restored(r, selection).reconstruction.at(frame)[0]) for r in records
-    ]
+    frames = [Restored(record, selection).reconstruction.at(frame)[0] for record in records]
+    guesses = list(map(plane.components, frames))
     shown, errors = _scalar(truth), [_scalar(guess - truth) for guess in guesses]
     if not np.isfinite(shown).any():
         raise UsageError("this slice has no valid point; pick another with --slice")
@@ -45,24 +49,43 @@ def slices(records: Sequence[Record], selection: Selection, view: View) -> tuple
         view.quantity
     ]
     name += ", magnitude" * (len(truth) > 1)
-    height = 2.9 * _aspect(plane) if shown.ndim > 1 else 2.2
-    figure = Figure((10.5, (height + 0.35) * len(records) + 1.5), layout="constrained")
-    panels = figure.subplots(len(records), 3, squeeze=False, sharex=True, sharey=shown.ndim > 1)
-    scales = _scales(shown, np.array(errors), len(truth) == 1, view.quantity)
-    for row, record, guess, error in zip(panels, records, guesses, errors, strict=True):
-        images = zip(row, (shown, _scalar(guess), error), (scales[0], *scales), strict=True)
-        drawn = [_draw(panel, plane, image, scale) for panel, image, scale in images]
+    given = {"truth": plane}
+    if first.factors:
+        coarse = plane.coarse(first.factors)
+        given[f"coarse input, frame {coarse.frame * first.factors.time}"] = coarse
+    columns, height = len(given) + 2, 2.9 * _aspect(plane) if shown.ndim > 1 else 2.2
+    figure = Figure((3.5 * columns, (height + 0.35) * len(records) + 1.5), layout="constrained")
+    panels = figure.subplots(
+        len(records), columns, squeeze=False, sharex=True, sharey=shown.ndim > 1
+    )
+    scale, misses = _scales(shown, np.array(errors), len(truth) == 1, view.quantity)
+    streamlines = view.streamlines or (first.factors and view.quantity == "value")
+    for row, record, values, error in zip(panels, records, frames, errors, strict=True):
         seed = f", seed {record.row.seed}" * (len({r.row.seed for r in records}) > 1)
+        contents = [(title, one, one.truth.values[one.frame]) for title, one in given.items()]
+        contents.append((labels.entry(record) + seed, plane, values))
+        for panel, (title, one, content) in zip(row, contents, strict=False):
+            image = _draw(panel, one, _scalar(one.components(content)), scale, title)
+            if streamlines:
+                draw_streamlines(panel, one, content)
         rmse = f"error, RMS {np.sqrt(np.nanmean(error**2)):.3g} here"
-        for panel, title in zip(row, ("truth", labels.entry(record) + seed, rmse), strict=True):
-            panel.set_title(title, fontsize=10)
+        missed = _draw(row[-1], plane, error, misses, rmse)
     if shown.ndim > 1:
         bar: dict[str, Any] = {"location": "bottom", "fraction": 0.2 / len(records)}
         bar["pad"] = 0.02 / len(records)
-        figure.colorbar(drawn[0], ax=panels[:, :2], aspect=40, label=labels.literal(name), **bar)
-        figure.colorbar(drawn[2], ax=panels[:, 2], extend="max", label="error", **bar)
+        figure.colorbar(image, ax=panels[:, :-1], aspect=40, label=labels.literal(name), **bar)
+        figure.colorbar(missed, ax=panels[:, -1], extend="max", label="error", **bar)
     figure.suptitle(labels.title(records[0], labels.case(records[0])) + f"\n{_place(plane, name)}")
     return f"{plane.subject}-{view.quantity}".removesuffix("-value"), figure
+
+
+def _plane(truth: Signal, view: View, factors: Factors | None) -> Plane:
+    """In super-resolution, the default frame is one that was dropped."""
+    plane = Plane(truth, view)
+    if not factors or view.at.keys() & {"time", truth.grid.time.name}:
+        return plane
+    frame = max(plane.frame - factors.time // 2, 0)
+    return Plane(truth, replace(view, at={**view.at, "time": frame}))
 
 
 def _scalar(components: Image) -> Image:
@@ -80,7 +103,8 @@ def _scales(truth: Image, errors: Image, signed: bool, quantity: str) -> list[di
     return [{"cmap": colours, "norm": Normalize(a, b)} for colours, a, b in (values, misses)]
 
 
-def _draw(panel: Any, plane: Plane, image: Image, scale: dict[str, Any]) -> Any:
+def _draw(panel: Any, plane: Plane, image: Image, scale: dict[str, Any], title: str) -> Any:
+    panel.set_title(title, fontsize=10)
     axes = [plane.truth.grid.space[i] for i in plane.axes]
     panel.set_xlabel(labels.literal(axes[0].name))
     if len(axes) == 1:

@@ -13,6 +13,10 @@ _FIGURES = (
     *("psnr", "psnr_early", "ssim", "gradient_rmse", "vorticity_rmse", "exact_gradient_rmse"),
     *("steps_to_psnr", "steps_to_ssim", "ratio", "pretrain_seconds", "fit_seconds"),
 )
+_UPSAMPLING = (
+    *("psnr", "psnr_fluid", "psnr_between", "psnr_seen", "ssim", "vorticity_rmse", "ratio"),
+    *("prior_bytes", "pretrain_seconds", "fit_seconds", "inference_seconds"),
+)
 
 
 def job_table(records: Sequence[Record], style: str) -> str:
@@ -20,7 +24,8 @@ def job_table(records: Sequence[Record], style: str) -> str:
     if style not in MACHINE_FORMATS:
         keys = [*_LABELS, *(k for k in _IF_THEY_VARY if len({r[k] for r in rows} - {None}) > 1)]
         keys += ["status"] * any(row["status"] != "ok" for row in rows)
-        rows = without_empty([{key: row[key] for key in (*keys, *_FIGURES)} for row in rows])
+        keys += [key for r in records for key in (_UPSAMPLING if r.rank_case else _FIGURES)]
+        rows = without_empty([{key: row[key] for key in dict.fromkeys(keys)} for row in rows])
     return render(rows, style)
 
 
@@ -31,7 +36,8 @@ def remarks(records: Sequence[Record]) -> Iterator[str]:
         row = record.row
         entry = " ".join(filter(None, (row.task, row.method, row.variant, row.init)))
         ratio = record.overrides.get("ratio")
-        groups[entry + (f" at {ratio:g}x" if ratio else "")].append(row)
+        if not record.rank_case:  # else the cases are different problems, with no mean
+            groups[entry + (f" at {ratio:g}x" if ratio else "")].append(row)
         if row.message:
             said[f"{entry}: {row.status}: {row.message}"].append(row.case)
         for note in record.notes:

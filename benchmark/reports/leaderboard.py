@@ -8,9 +8,12 @@ from .standings import Board, boards
 from .tables import Cells, escape, render, without_empty
 
 _FIGURES = (
-    *("psnr", "ssim", "gradient_rmse", "vorticity_rmse", "exact_gradient_rmse", "ratio"),
+    *("psnr", "psnr_fluid", "psnr_between", "psnr_seen", "ssim"),
+    *("gradient_rmse", "vorticity_rmse", "exact_gradient_rmse", "ratio"),
     *("steps_to_psnr", "steps_to_ssim", "seconds_to_psnr", "pretrain_seconds", "fit_seconds"),
 )
+_REFERENCE = "method", "variant", "psnr", "ssim", "vorticity_rmse", "ratio", "message"
+_BESIDE = "For reference, not ranked: compressors that were given the test frames whole."
 _DATA = {"builtin": "built-in data", "dev": "built-in tuning data", "published": "published data"}
 _PREFACE = """\
 # Leaderboard
@@ -34,6 +37,10 @@ def board_tables(records: Iterable[Record], style: str) -> str:
             f"\n{terms}\n\n" if style == "markdown" else f"{mark}{terms}\n"
         )
         sections.append(heading + render(_rows(board), style))
+        if board.references:
+            rows = [{key: vars(r.row)[key] for key in _REFERENCE} for r in board.references]
+            note = f"{_BESIDE}\n\n" if style == "markdown" else f"{mark}{_BESIDE}\n"
+            sections.append(note + render(without_empty(rows), style))
     return "\n".join(sections)
 
 
@@ -43,6 +50,8 @@ def _heading(record: Record) -> tuple[str, str]:
     data = _DATA.get(row.data, f"{row.data} ({record.dataset[:6]})")
     limits = [f"{k.upper()} {v:g}" for k, v in record.thresholds.items() if v is not None]
     terms = f"Ranked by {record.rank_by}. Thresholds: {', '.join(limits) or 'none'}."
+    if record.rank_case:
+        terms = f"Ranked by {record.rank_by} at {record.rank_case}; other cases show their PSNR."
     hardware = f"Seconds on {record.hardware}, {record.threads} threads."
     return f"{row.task}: {row.scale}, {data}{changes}", f"{terms} {hardware}"
 
@@ -53,6 +62,8 @@ def _rows(board: Board) -> list[Cells]:
         name
         for name, _ in {(s.records[0].row.method, s.records[0].method) for s in board.standings}
     ]
+    run = {record.row.case for standing in board.standings for record in standing.records}
+    others = sorted(run - {board.first.rank_case}) if board.first.rank_case else []
     for standing in board.standings:
         record, row = standing.records[0], standing.records[0].row
         labels = {
@@ -63,5 +74,6 @@ def _rows(board: Board) -> list[Cells]:
             "division": record.division,
         }
         figures = {key: standing.mean(key) for key in _FIGURES}
+        figures |= {f"psnr {case}": standing.at(case).mean("psnr") for case in others}
         rows.append(labels | figures | {"backend": row.backend, "note": standing.unranked or ""})
     return without_empty(rows)

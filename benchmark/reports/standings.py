@@ -3,11 +3,12 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
+from typing import Self
 
-from ..records import Record, read_record, record_files
+from ..records import REFERENCE, Record, read_record, record_files
 from ..registry import KINDS, entries
 
 log = logging.getLogger("fieldbench")
@@ -21,9 +22,17 @@ class Standing:
 
     records: Sequence[Record]
 
+    def at(self, case: str) -> Self:
+        """The entry as if this case were the ranked one."""
+        return replace(self, records=[replace(record, rank_case=case) for record in self.records])
+
+    @property
+    def ranked(self) -> list[Record]:
+        return [r for r in self.records if r.rank_case in (None, r.row.case)]
+
     def mean(self, key: str) -> float | None:
         """Over seeds, then cases. None unless every case has a value: nothing is skipped."""
-        cases = grouped(self.records, lambda record: record.row.case)
+        cases = grouped(self.ranked, lambda record: record.row.case)
         values = [[getattr(record.row, key) for record in records] for records in cases]
         if self.shortfall or any(None in seeds for seeds in values):
             return None
@@ -32,8 +41,10 @@ class Standing:
     @property
     def shortfall(self) -> str | None:
         """Why it has no means."""
-        if statuses := sorted({record.row.status for record in self.records} - {"ok"}):
+        if statuses := sorted({record.row.status for record in self.ranked} - {"ok"}):
             return ", ".join(statuses)
+        if case := self.records[0].rank_case:
+            return None if self.ranked else f"no {case}"
         run, cases = {record.row.case for record in self.records}, self.records[0].cases
         return None if run >= set(cases) else f"{len(run)} of {len(cases)} cases"
 
@@ -52,21 +63,30 @@ class Board:
 
     first: Record
     standings: Sequence[Standing]  # the ranked ones first, best first
+    references: Sequence[Record]  # compressors, which saw the truth
 
 
 def boards(records: Iterable[Record]) -> list[Board]:
     def terms(record: Record) -> Hashable:
         row, protocol = record.row, str(sorted(record.overrides.items()))
         data = row.data, record.dataset, record.task.origin
-        return row.task, row.scale, *data, protocol, record.hardware, record.threads
+        ranking = protocol, record.rank_case or ""
+        return row.task, row.scale, *data, *ranking, record.hardware, record.threads
 
     def entry(record: Record) -> Hashable:
         row = record.row
         return row.method, record.method.origin, row.variant, row.init, record.backend
 
+    def beside(standings: Sequence[Standing]) -> list[Record]:
+        hashes = {record.sha256 for standing in standings for record in standing.ranked}
+        found = [record for record in references if record.sha256 in hashes - {None}]
+        return sorted(found, key=lambda r: (r.row.method, r.row.ratio or 0, r.identity))
+
+    records = list(records)
+    references = [record for record in records if record.division == REFERENCE]
     return [
-        Board(alike[0].records[0], sorted(alike, key=_order))
-        for group in grouped(records, terms)
+        Board(alike[0].records[0], sorted(alike, key=_order), beside(alike))
+        for group in grouped((r for r in records if r.division != REFERENCE), terms)
         for alike in _by_content(map(Standing, grouped(group, entry)))
     ]
 

@@ -1,5 +1,6 @@
 """The job that fits a case, scores what was stored, and writes the record."""
 
+from copy import deepcopy
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -21,10 +22,12 @@ from ..storage import cache_folder
 from .checkpoints import Checkpoints
 from .clock import Clock
 from .jobs import Report, Terms, read, unchanged
-from .loop import Loop
+from .loop import Loop, Run
 from .machine import peak_memory
 from .monitor import History, Monitor
 from .pretraining import PretrainJob
+
+type Tensors = dict[str, Tensor]
 
 
 @dataclass(frozen=True)
@@ -59,11 +62,12 @@ class FitJob:
         terms, case, record, row = self.terms, self.case, self.record, self.record.row
         device, prior, seen = torch.device(terms.device), None, list[str]()
         if self.pretraining:
-            state, row.pretrain_seconds, seen, notes = self.pretraining.prior(report)
+            state, row.pretrain_seconds, steps, seen, notes = self.pretraining.prior(report)
+            row.prior_bytes = state_bytes(state)
             record.notes += [f"in pretraining, {note}" for note in notes]
             prior = {name: tensor.to(device) for name, tensor in state.items()}
         elif row.init != RANDOM:
-            raise Unsupported("it has no pretraining")
+            raise Unsupported("it has no pretraining" + " for upsampling" * bool(case.factors))
         truth = read(case.truth)
         record.sha256, truth = truth.sha256(), truth.to(device)
         if record.sha256 in seen:
@@ -74,19 +78,18 @@ class FitJob:
         monitor = Monitor(truth, domain, case.thresholds, terms.recipe.steps)
         loop = Loop(Clock(device), report, self.checkpoints, monitor)
 
-        observed = domain.scale(truth.coarsen(case.factors) if case.factors else truth)
-        method = terms.new_method()
-        run = terms.start(Domain.of(truth, bounds), budget, case.factors, loop)
-        with unchanged([observed], self.checkpoints), loop.clock.running():
-            state = as_state(method.fit(observed, prior, run).state())
-        del method, observed, run, prior
+        spare = deepcopy(prior) if case.seen else None  # a fit may train its prior in place
+        state = self._fit(truth, domain, prior, loop)
+        del prior
+        if case.seen:
+            row.psnr_seen = self._psnr_seen(read(case.seen).to(device), bounds, spare)
 
         row.fit_seconds, record.compile_seconds = loop.clock.seconds, loop.clock.compile_seconds
         row.steps, row.batch = (loop.step, terms.recipe.batch) if loop.step else (None, None)
         row.bytes = state_bytes(state)
         row.ratio = 4 * truth.values.numel() / row.bytes if row.bytes else None
 
-        scores, probe = self._score(state, truth, domain, budget)
+        scores, probe = self._score(state, truth, domain)
         if truth.mask is not None and truth.sha256() != record.sha256:
             raise RuntimeError("the method changed the mask that it was given; work on a copy")
         settings = {"method": record.settings, "recipe": record.recipe, "seed": terms.seed}
@@ -96,27 +99,59 @@ class FitJob:
         if scores.psnr is not None:
             monitor.confirm(loop.step, row.fit_seconds, scores.psnr, scores.ssim)
         self._enter(scores, monitor.history)
+        if case.factors and self.pretraining and steps and not loop.step:  # all training was there
+            row.steps, row.batch = steps, terms.recipe.batch
         row.status = "ok"
         if terms.ratio is not None and row.bytes > budget:
             row.status, row.message = "over-budget", f"{row.bytes} bytes in a budget of {budget}"
 
-    def _score(
-        self, state: dict[str, Tensor], truth: Signal, domain: Domain, budget: int
-    ) -> tuple[metrics.Scores, Tensor]:
-        """Scores a copy of the state on a new method object, so nothing escapes the count."""
-        clock, method, row = Clock(truth.values.device), self.terms.new_method(), self.record.row
-        header = Domain.of(truth, (domain.low, domain.high))
-        run = self.terms.start(header, budget, self.case.factors, Loop(clock))
+    def _fit(self, truth: Signal, domain: Domain, prior: Tensors | None, loop: Loop) -> Tensors:
+        factors, method = self.case.factors, self.terms.new_method()
+        observed = domain.scale(truth.coarsen(factors) if factors else truth)
+        run = self._start(truth, domain, loop)
+        with unchanged([observed], self.checkpoints), loop.clock.running():
+            return as_state(method.fit(observed, prior, run).state())
+
+    def _load(self, state: Tensors, truth: Signal, domain: Domain, clock: Clock) -> Reconstruction:
+        """Loads a copy of the state on a new method object, so nothing escapes the count."""
+        method, run = self.terms.new_method(), self._start(truth, domain, Loop(clock))
         state = {name: tensor.to(run.device, copy=True) for name, tensor in state.items()}
         with clock.running():
-            fitted = Reconstruction.like(truth, method.load(state, run), domain)
+            return Reconstruction.like(truth, method.load(state, run), domain)
+
+    def _start(self, truth: Signal, domain: Domain, loop: Loop) -> Run:
+        header, factors = Domain.of(truth, (domain.low, domain.high)), self.case.factors
+        return self.terms.start(header, self.terms.budget(truth, factors), factors, loop)
+
+    def _psnr_seen(
+        self, seen: Signal, bounds: tuple[Tensor, Tensor] | None, prior: Tensors | None
+    ) -> float | None:
+        """A second fit, off the clock."""
+        domain, clock = Domain.of(seen, bounds), Clock(seen.values.device)
+        fitted = self._load(self._fit(seen, domain, prior, Loop(clock)), seen, domain, clock)
+        low, high = seen.bounds
+        error = metrics.measure(seen, fitted.at, with_ssim=False).error
+        return metrics.psnr(error) if (low < high).any() else None
+
+    def _score(
+        self, state: Tensors, truth: Signal, domain: Domain
+    ) -> tuple[metrics.Scores, Tensor]:
+        clock, row = Clock(truth.values.device), self.record.row
+        fitted = self._load(state, truth, domain, clock)
+        parts = metrics.Parts(truth) if self.case.factors else None
 
         def predict(index: Index) -> Tensor:
             with clock.running():
-                return fitted.at(index)
+                values = fitted.at(index)
+            if parts:
+                parts.add(index[0], values)
+            return values
 
         scores = metrics.score(truth, predict)
         row.inference_seconds = clock.seconds
+        if parts and self.case.factors:
+            row.psnr_fluid, row.psnr_between = parts.fluid, parts.between(self.case.factors.time)
+            self.record.scores["psnr_frames"] = parts.frames
         if self.case.gradient and fitted.has_query:
             try:
                 error = metrics.exact_gradient_rmse(truth, fitted.query, self.case.gradient)
@@ -128,7 +163,7 @@ class FitJob:
     def _enter(self, scores: metrics.Scores, history: History) -> None:
         record, found = self.record, asdict(scores) | asdict(history)
         record.curve = {"steps": history.steps, "seconds": history.seconds, "psnr": history.psnr}
-        record.scores = {k: v for k, v in asdict(scores).items() if k not in (*ROW_TYPES, "notes")}
+        record.scores |= {k: v for k, v in asdict(scores).items() if k not in (*ROW_TYPES, "notes")}
         for key in found.keys() & ROW_TYPES.keys() - record.curve.keys():
             setattr(record.row, key, found[key])
         record.row.psnr = scores.psnr

@@ -16,6 +16,7 @@ from ..domain import Domain
 from ..errors import UsageError
 from ..grid import Factors
 from ..interfaces import Method, Recipe
+from ..options import Scale
 from ..signals import Signal, Source
 from .checkpoints import Checkpoints
 from .loop import Loop, Run
@@ -35,6 +36,7 @@ class Terms:
     recipe: Recipe
     ratio: float | None
     scaling: Source | None
+    scale: Scale
     seed: int
     device: str
     backend: str
@@ -53,7 +55,10 @@ class Terms:
         return device
 
     def bounds(self) -> tuple[Tensor, Tensor] | None:
-        return read(self.scaling).bounds if self.scaling else None
+        if not self.scaling:
+            return None
+        low, high = read(self.scaling).bounds
+        return low, high.where(low < high, low + 1)  # what is constant there may vary elsewhere
 
     def budget(self, signal: Signal, factors: Factors | None) -> int:
         """Bytes for a model of this signal. With no ratio, a guide: the bytes of its subsample."""
@@ -70,7 +75,7 @@ class Terms:
             seed(weights)
         device = torch.device(self.device)
         generator = torch.Generator(device).manual_seed(batches)
-        return Run(domain, self.recipe, budget, device, generator, factors, loop)
+        return Run(domain, self.recipe, budget, device, generator, factors, self.scale, loop)
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from typing import Any
 import torch
 
 from ..domain import Domain
-from ..grid import Factors
+from ..grid import Factors, Grid
 from ..interfaces import Recipe
+from ..options import Scale
 from .checkpoints import Checkpoints, cuda_in_use
 from .clock import Clock
 from .monitor import Monitor
@@ -77,7 +78,14 @@ class Run:
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     generator: torch.Generator = field(default_factory=torch.Generator)
     factors: Factors | None = None  # the subsampling that was applied, or is to be trained for
+    scale: Scale = "small"
     _loop: Loop = field(default_factory=lambda: Loop(Clock(torch.device("cpu"))), repr=False)
+
+    @property
+    def observed_grid(self) -> Grid:
+        """The part of the domain's grid that `fit` is given."""
+        grid = self.domain.grid
+        return grid[self.factors.kept(grid)] if self.factors else grid
 
     def steps(
         self,

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 from ..errors import UsageError, unknown
@@ -20,14 +21,18 @@ log = logging.getLogger("fieldbench")
 
 def plan(request: Request) -> list[tuple[FitJob, Watch]]:
     """Each fit, with what its freshness depends on."""
+    named = request.options.cases or request.cases
+    options = replace(request.options, cases=named, inits=request.inits)
+    request = replace(request, options=options)
     machine, stamps, planned = Machine.find(request.device), Stamps(), {}
     problems, entrants = _problems(request), _entrants(request)
     for problem, entrant, ratio in product(problems, entrants, request.ratios or (None,)):
         cases = [case for case in problem.cases if case.name in (request.cases or (case.name,))]
         for case, seed in product(cases, request.seeds):
-            trial = Trial(request, machine, problem, entrant, case, ratio or case.ratio, seed)
-            for init in trial.inits:
-                job, watch = trial.job(init, stamps)
+            trial = partial(Trial, request, machine, problem, entrant, case, ratio or case.ratio)
+            wanted = request.inits or entrant.inits(case)
+            for init in (init for init in (RANDOM, *case.inits) if init in wanted):
+                job, watch = trial(seed, init).job(stamps)
                 planned[job.record.identity] = job, watch
     if not planned:
         raise UsageError("no case has the inits that were asked for")

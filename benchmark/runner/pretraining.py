@@ -22,6 +22,7 @@ from .loop import Loop
 class Prior(NamedTuple):
     state: dict[str, Tensor]
     seconds: float
+    steps: int
     hashes: list[str]  # of the related signals
     notes: list[str]
 
@@ -71,4 +72,4 @@ class PretrainJob:
             state = as_state(method.pretrain(tuple(related), run))
         if not all(tensor.isfinite().all() for tensor in state.values()):
             raise Diverged("the prior holds NaN or infinity")
-        return Prior(state, loop.clock.seconds, hashes, backend.notes)
+        return Prior(state, loop.clock.seconds, loop.step, hashes, backend.notes)

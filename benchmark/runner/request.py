@@ -22,6 +22,7 @@ class Request:
     ratios: tuple[float, ...] = ()
     threshold: tuple[float, ...] = ()  # PSNR, then SSIM if given
     settings: Mapping[str, tuple[object, ...]] = field(default_factory=dict)  # values to sweep
+    references: tuple[object, ...] = ()  # compressors to set beside super-resolution
     device: str | None = None
     backend: str = "auto"
     results: Path = Path("runs")

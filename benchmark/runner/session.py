@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..downloads import fetch_all
 from ..errors import UsageError
 from ..records import Record, fresh_record
+from . import references
 from .request import Request
 from .shortcut import Shortcut
 from .worker import Failure, Worker
@@ -21,6 +22,14 @@ log = logging.getLogger("fieldbench")
 
 def execute(request: Request, progress: bool = True) -> list[Record]:
     """One record for each job, in order. Each is saved as soon as its job ends."""
+    references.check(request)
+    records = _execute(request, progress)
+    for further in references.requests(request, records):
+        records = [*records, *_execute(further, progress)]
+    return list({record.identity: record for record in records}.values())
+
+
+def _execute(request: Request, progress: bool) -> list[Record]:
     shortcut = Shortcut(request)
     if records := shortcut.records():
         return records

@@ -1,4 +1,4 @@
-"""One method on one case: its recipe, its identity, and a job for each of its inits."""
+"""One method on one case, from one init: its recipe, its identity and its job."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any
 
 from ..interfaces import RANDOM, Case, Pretraining, Recipe, Thresholds
-from ..records import Code, Record, Row
+from ..records import REFERENCE, Code, Record, Row
 from ..registry import Plugin
 from ..signals import Source
 from ..storage import digest
@@ -37,6 +37,17 @@ class Entrant:
     chosen: dict[str, object]
     code: list[str] | None
 
+    def inits(self, case: Case) -> list[str]:
+        """Those that it runs by default. A method that learns to upsample has no random start."""
+        learned = [init for init in case.inits if self.pretraining(case, init)]
+        return learned if learned and case.factors else [RANDOM, *learned]
+
+    def pretraining(self, case: Case, init: str) -> Pretraining | None:
+        method, found = self.method.instance, case.inits.get(init)
+        upsamples = getattr(method, "upsamples", True)
+        learns = found and hasattr(method, "pretrain") and (upsamples or not found.factors)
+        return found if learns else None
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -47,19 +58,14 @@ class Trial:
     case: Case
     ratio: float | None
     seed: int
+    init: str
 
-    @property
-    def inits(self) -> list[str]:
-        offered = [RANDOM, *self.case.inits]
-        wanted = self.request.inits or (offered if self._learns else [RANDOM])
-        return [init for init in offered if init in wanted]
-
-    def job(self, init: str, stamps: Stamps) -> tuple[FitJob, Watch]:
-        pretraining = self.case.inits.get(init) if self._learns else None
+    def job(self, stamps: Stamps) -> tuple[FitJob, Watch]:
+        pretraining = self._pretraining
         related = pretraining.related if pretraining else ()
         # A folder is watched as well as its files, since a new frame in it is new data.
         watch = self._watch([self.case.truth, *related], list(map(str, self.request.options.paths)))
-        record = self._record(init, related, stamps.of(watch))
+        record = self._record(related, stamps.of(watch))
         prior = self._pretrain_job(pretraining, stamps) if pretraining else None
         case = replace(self.case, thresholds=self._thresholds)
         return FitJob(record, self.request.results, self._terms, case, prior, self._whence), watch
@@ -79,12 +85,15 @@ class Trial:
         stamp = stamps.of(self._watch(pretraining.related, []))
         return PretrainJob(identity, stamp, self._terms, pretraining)
 
-    def _record(self, init: str, related: Sequence[Source], stamp: str) -> Record:
+    def _record(self, related: Sequence[Source], stamp: str) -> Record:
         task, method, case = self.problem.task, self.entrant.method, self.case
         recipe, usual = self._terms.recipe, self._usual_recipe
         stock = getattr(method.instance, "stock", False)
         if self.request.options.scale != "paper":  # there, the paper's whole recipe binds everyone
             usual = replace(usual, lr=recipe.lr, omega0=recipe.omega0)
+        cases = [case.name for case in self.problem.cases if case.name != REFERENCE]
+        ranked = getattr(task.instance, "rank_case", None)
+        division = "closed" if stock and recipe == usual else "open"
         row = Row(
             task=task.name,
             scale=self.request.options.scale,
@@ -92,22 +101,23 @@ class Trial:
             case=case.name,
             method=method.name,
             variant=self._variant,
-            init=init,
+            init=self.init,
             seed=self.seed,
             device=self.machine.device,
             backend=self.request.backend,
             target_ratio=self.ratio,
         )
         return Record(
-            identity=digest(self._chosen, case.name, init, self._overrides),
+            identity=digest(self._chosen, case.name, self.init, self._overrides),
             stamp=stamp,
             row=row,
             task=Code(task.origin, task.version),
             method=Code(method.origin, method.version),
             dataset=self._dataset,
-            cases=[case.name for case in self.problem.cases],
+            cases=cases,
             rank_by=getattr(task.instance, "rank_by", "psnr"),
-            division="closed" if stock and recipe == usual else "open",
+            rank_case=ranked if not ranked or ranked in cases else cases[0],
+            division=REFERENCE if case.name == REFERENCE else division,
             overrides=self._overrides,
             settings=settings.spelled(self._own),
             recipe=asdict(recipe),
@@ -149,7 +159,7 @@ class Trial:
     @cached_property
     def _overrides(self) -> dict[str, Any]:
         changes = {
-            "steps": (self.case.recipe.steps, self._usual_recipe.steps),
+            "steps": (self._given_recipe.steps, self._usual_recipe.steps),
             "ratio": (self.case.ratio, self.ratio),
             "thresholds": (list(self.case.thresholds), list(self._thresholds)),
         }
@@ -172,6 +182,7 @@ class Trial:
             recipe=settings.changed(self._usual_recipe, own | chosen),
             ratio=self.ratio,
             scaling=self.case.scaling,
+            scale=self.request.options.scale,
             seed=self.seed,
             device=self.machine.device,
             backend=self.request.backend,
@@ -181,9 +192,10 @@ class Trial:
     @cached_property
     def _usual_recipe(self) -> Recipe:
         """The task's, with `--steps`, and below `paper` scale with the method's tuned rate."""
-        recipe, method, size = self.case.recipe, self.entrant.method.instance, self.case.truth.size
+        recipe, method = self._given_recipe, self.entrant.method.instance
         if self.request.options.scale != "paper" and hasattr(method, "tuned_lr"):
-            budget = int(4 * size / self.ratio) if size and self.ratio else None
+            size = self.case.truth.size if self.ratio else self.case.kept
+            budget = size and int(4 * size / (self.ratio or 1))
             recipe = replace(recipe, lr=method.tuned_lr(self.problem.task.name, budget))
         return replace(recipe, steps=self.request.steps or recipe.steps)
 
@@ -200,8 +212,12 @@ class Trial:
         return settings.values(self.entrant.method.instance)
 
     @property
-    def _learns(self) -> bool:
-        return hasattr(self.entrant.method.instance, "pretrain")
+    def _pretraining(self) -> Pretraining | None:
+        return self.entrant.pretraining(self.case, self.init)
+
+    @property
+    def _given_recipe(self) -> Recipe:
+        return (self._pretraining and self._pretraining.recipe) or self.case.recipe
 
 
 def _spell(value: object) -> str:

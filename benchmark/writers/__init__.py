@@ -8,13 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import UsageError, missing_package
+from ..grid import Factors
 from ..options import Reading
 from ..restoring import Restored
 from ..selection import Selection
+from ..signals import Signal
 from . import netcdf, vti
 from .sampling import Samples, resized, samples_of_model, samples_of_truth
 
-__all__ = ["export"]
+__all__ = ["export", "write_signal"]
 
 log = logging.getLogger("fieldbench")
 
@@ -26,6 +28,7 @@ def export(
     selection: Selection,
     sizes: Mapping[str, int],
     refine: int = 1,
+    factor: str = "",
     *,
     truth: bool = False,
     force: bool = False,
@@ -33,14 +36,19 @@ def export(
     """Returns where it wrote: at `path`, or for several VTI frames in a folder of that name."""
     if not (write := _WRITERS.get(path.suffix.lower())):
         raise UsageError(f"{path} must end in .nc for NetCDF, or in .vti")
-    if truth and (sizes or refine != 1):
-        raise UsageError("the truth is written on its own grid, without --size or --refine")
+    if truth and (sizes or refine != 1 or factor):
+        raise UsageError("the truth is on its own grid, without --size, --refine or --factor")
+    factors = Factors.named(factor)
+    if factor and (not factors or refine != 1):
+        raise UsageError("--factor takes a name such as s8t4, and no --refine beside it")
     job = Restored(selection.one(), selection)
     if truth:
         samples = samples_of_truth(job.truth())
     else:
         fitted = job.reconstruction
-        samples = samples_of_model(fitted, resized(fitted.domain.grid, sizes, refine))
+        kept = (factors and job.factors) or Factors(1, 1)
+        grid = resized(fitted.domain.grid, sizes, factors or Factors(refine, 1), kept)
+        samples = samples_of_model(fitted, grid)
     if write is vti.write and len(samples.grid.time) > 1:
         path = path.with_suffix("")
     for given in job.options.paths:
@@ -62,6 +70,10 @@ def export(
     if truth and (flags := _unwritten(samples, job.options.reading, write is vti.write)):
         log.info("to score as the run did, give %s", flags)
     return path
+
+
+def write_signal(path: Path, signal: Signal, about: str) -> None:
+    netcdf.write(path, replace(samples_of_truth(signal), about=f"fieldbench: {about}"))
 
 
 def _unwritten(samples: Samples, reading: Reading, image: bool) -> str:

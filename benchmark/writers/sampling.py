@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ..domain import Domain
 from ..errors import UsageError, unknown
-from ..grid import Axis, Grid, Index
+from ..grid import Axis, Factors, Grid, Index
 from ..models import Reconstruction
 from ..readers.conventions import portable
 from ..signals import SLAB, Signal
@@ -42,13 +42,13 @@ class Samples:
             values[..., field] = 10 ** values[..., field].astype(np.float64)
         if self.domain.mask is not None:
             pairs = zip(self.domain.grid.axes, self.grid[index].axes, strict=True)
-            nearest = np.ix_(*(_positions(*pair).round().astype(int) for pair in pairs))
+            nearest = np.ix_(*(a.positions(b.unit).round().astype(int) for a, b in pairs))
             values[~self.domain.mask.numpy()[nearest]] = np.nan
         return values
 
 
-def resized(grid: Grid, sizes: Mapping[str, int], refine: int) -> Grid:
-    """Axes with a size are spread evenly between their ends; other cells are cut in `refine`."""
+def resized(grid: Grid, sizes: Mapping[str, int], refine: Factors, kept: Factors) -> Grid:
+    """Axes with a size are spread evenly; on others, the cells of `kept` are cut in `refine`."""
     axes = {"time": grid.time} | {axis.name: axis for axis in grid.axes}
     for name, size in sizes.items():
         if name not in axes:
@@ -56,21 +56,23 @@ def resized(grid: Grid, sizes: Mapping[str, int], refine: int) -> Grid:
         if not (2 <= size <= MOST_NODES if len(axes[name]) > 1 else size == 1):
             takes = f"2 to {MOST_NODES:,} nodes" if len(axes[name]) > 1 else "only its one node"
             raise UsageError(f"--size: {name} takes {takes}, not {size}")
-    if not 1 <= refine <= MOST_NODES // max(grid.shape):
-        raise UsageError(f"--refine takes 1 to {MOST_NODES // max(grid.shape):,}, not {refine}")
+    for factor in refine:
+        if not 1 <= factor <= (most := MOST_NODES // max(grid.shape)):
+            raise UsageError(f"--factor or --refine takes 1 to {most:,}, not {factor}")
     wanted = {axes[name]: size for name, size in sizes.items()}
 
     def new(axis: Axis) -> Axis:
+        cuts, step = (f.time if axis is grid.time else f.space for f in (refine, kept))
         if axis in wanted:
             coords = np.linspace(axis.coords[0], axis.coords[-1], wanted[axis])
-        elif axis is grid.time or refine == 1:
+        elif cuts == step:
             return axis
         else:
-            nodes = np.arange((len(axis) - 1) * refine + 1) / refine
+            nodes = np.arange((len(axis) - 1) // step * cuts + 1) * step / cuts
             coords = np.interp(nodes, np.arange(len(axis)), axis.coords)
         return replace(axis, coords=coords, periodic=False)
 
-    return Grid(tuple(map(new, grid.axes))) if wanted or refine > 1 else grid
+    return Grid(tuple(map(new, grid.axes))) if wanted or refine != kept else grid
 
 
 def samples_of_truth(truth: Signal) -> Samples:
@@ -96,7 +98,8 @@ def samples_of_model(fitted: Reconstruction, grid: Grid) -> Samples:
 
 def _interpolated(fitted: Reconstruction, grid: Grid) -> Tensor:
     own = fitted.domain.grid
-    positions = [torch.tensor(_positions(*pair)) for pair in zip(own.axes, grid.axes, strict=True)]
+    pairs = zip(own.axes, grid.axes, strict=True)
+    positions = [torch.tensor(axis.positions(other.unit)) for axis, other in pairs]
     around = tuple(slice(int(along[0]), int(along[-1].ceil()) + 1) for along in positions)
     values = fitted.sample(own[around])
     for axis, (along, part) in enumerate(zip(positions, around, strict=True)):
@@ -104,8 +107,3 @@ def _interpolated(fitted: Reconstruction, grid: Grid) -> Tensor:
         weights = along.frac().to(values.dtype).view(-1, *[1] * (values.ndim - axis - 1))
         values = values.index_select(axis, below).lerp(values.index_select(axis, above), weights)
     return values
-
-
-def _positions(own: Axis, other: Axis) -> NDArray[np.float64]:
-    """Where the other's nodes lie, counted in the own axis's nodes."""
-    return np.asarray(np.interp(other.unit, own.unit, np.arange(len(own))))

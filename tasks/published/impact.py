@@ -4,19 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from benchmark import Reading, Signal, Source, UsageError
-from benchmark.downloads import Advance
-from benchmark.errors import missing_package
+from benchmark import Reading, Signal, Source
 from benchmark.readers import Member, open_series, summarise
 from benchmark.readers.memory import require
 from benchmark.storage import cache_folder
 
-if TYPE_CHECKING:
-    from benchmark.downloads.remote import Remote
+from .whole import WholeFile
 
 CYCLES = 9782, 20060, 29945, 39966, 49978  # the nearest to each multiple of STRIDE
 STRIDE = 10_000
@@ -64,8 +59,8 @@ def _open(paths: Sequence[Path], reading: Reading) -> Member:
 
 
 @dataclass(frozen=True)
-class Snapshot:
-    """A `Download` of one whole file. It grows under a name that holds the remote's version."""
+class Snapshot(WholeFile):
+    reader = "vtkmodules"
 
     cycle: int
 
@@ -80,32 +75,10 @@ class Snapshot:
     def check(self) -> None:
         open_series([self.path], Reading(FIELDS))
 
-    def remaining(self) -> int:
-        try:
-            import_module("vtkmodules")  # now, and not after gigabytes
-        except ModuleNotFoundError as error:
-            raise missing_package(error, f"reading {self.name}") from error
-        remote, part = self._remote()
-        return remote.size - (part.stat().st_size if part.exists() else 0)
+    @property
+    def urls(self) -> list[str]:
+        return [f"{host}/{self.name}" for host in HOSTS]
 
-    def fetch(self, advance: Advance) -> None:
-        remote, part = self._remote()
-        with part.open("ab") as file:
-            for chunk in remote.stream(file.tell(), remote.size):
-                file.write(chunk)
-                advance(len(chunk))
-        try:
-            summarise([part], Reading(FIELDS))  # reads every value
-        except UsageError as error:
-            part.unlink()
-            cause = str(error).replace(str(part), remote.url)
-            raise UsageError(f"the download was discarded: {cause}") from error
-        part.replace(self.path)
-        for stale in self.path.parent.glob(f".{self.name}.*.part"):
-            stale.unlink()
-
-    def _remote(self) -> tuple["Remote", Path]:
-        from benchmark.downloads.remote import Remote
-
-        remote = Remote([f"{host}/{self.name}" for host in HOSTS])
-        return remote, self.path.with_name(f".{self.name}.{remote.version}.part")
+    def accept(self, arrived: Path) -> None:
+        summarise([arrived], Reading(FIELDS))  # reads every value
+        arrived.replace(self.path)

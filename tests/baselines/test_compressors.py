@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmark import Factors, Unsupported
-from fieldbench_baselines.blocks import filled, layouts, orders
+from fieldbench_baselines.blocks import layouts, orders
 from fieldbench_baselines.compressors import SZ3, Sperr, Zfp
+from fieldbench_baselines.gaps import filled
 from fieldbench_tasks.simulation import simulated
 from tests.support import run_for, waves
 

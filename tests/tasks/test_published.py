@@ -3,19 +3,25 @@
 import gc
 import json
 import shutil
+from dataclasses import replace
 from threading import Thread
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import h5py
 import numpy as np
 import pytest
+import xarray
 
 from benchmark import Options, Reading, UsageError
 from benchmark.cli import main
 from benchmark.downloads import fetch_all, remote
+from fieldbench_tasks.flows import Cylinder
+from fieldbench_tasks.flows.setups import Span
 from fieldbench_tasks.published import impact
+from fieldbench_tasks.published.eth import Archive
 from fieldbench_tasks.published.well import Trajectory
 from fieldbench_tasks.well import Magnetohydrodynamics
-from tests.benchmark.readers.files import noise, vti
+from tests.benchmark.readers.files import netcdf, noise, vti
 
 from .server import Server
 
@@ -228,3 +234,37 @@ def test_the_next_host_is_tried(server, snapshot, monkeypatch):
     monkeypatch.delenv("FIELDBENCH_MIRROR")
     urls = [f"{server.url}/gone", f"{server.url}/{snapshot.name}"]
     assert remote.Remote(urls).url == urls[1]
+
+
+def write_archive(server, shape, *names):
+    """As ETH's: its file may have any name, and holds constants beside the velocity."""
+    dims = "tdim", "ydim", "xdim"
+    fields = {name: (dims, noise(*shape, seed=i)) for i, name in enumerate("uv")}
+    coords = {dim: np.linspace(0, 1, n, dtype="f4") for dim, n in zip(dims, shape, strict=True)}
+    data = xarray.Dataset(fields | {"nu": ("const", [1e-3]), "Re": ("const", [160.0])}, coords)
+    with ZipFile(server.folder / "cylinder2d_nc.zip", "w", ZIP_DEFLATED) as archive:
+        for name in names:
+            archive.write(netcdf(server.folder / "inside.nc", data), name)
+
+
+def test_a_flow_is_fetched_unpacked_and_split(server, monkeypatch, capsys):
+    small = replace(Cylinder.setup, x=Span(0, 1, 13), y=Span(0, 1, 9), end=0.39)
+    monkeypatch.setattr(Cylinder, "setup", small)
+    write_archive(server, (40, 9, 13), "data/other.nc", "__MACOSX/._other.nc")
+    assert main(["data", "fetch", "cylinder"]) == 0
+    truth = Cylinder().cases(Options("paper"))[0].truth.load()
+    assert np.array_equal(truth.values[..., 1], noise(40, 9, 13, seed=1)[30:39])
+    assert truth.vectors == {"velocity": {"xdim": "u", "ydim": "v"}}
+
+
+@pytest.mark.parametrize(
+    ("names", "cut", "message"),
+    [(["a.nc"], 0, "not the published"), (["a.txt"], 0, "0 NetCDF files"), (["a.nc"], 99, "a zip")],
+)
+def test_a_wrong_archive_is_never_cached(server, names, cut, message):
+    write_archive(server, (4, 5, 6), *names)
+    path, download = server.folder / "cylinder2d_nc.zip", Archive("cylinder2d", (4, 5, 7))
+    path.write_bytes(path.read_bytes()[: -cut or None])
+    with pytest.raises(UsageError, match=message):
+        fetch_all([download])
+    assert [p for p in download.path.parent.iterdir() if p.suffix != ".lock"] == []

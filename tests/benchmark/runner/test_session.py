@@ -20,12 +20,16 @@ from tests.support import Waves, waves
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
-def test_every_task_runs_with_every_method(tmp_path):
+UPSAMPLERS = ["analog", "ffeinr", "tmnet", "videoinr"]
+
+
+def test_every_fitting_task_runs_with_every_method(tmp_path):
     flags = {"scale": "smoke", "case": "t5,fold5,dt4", "device": "cpu", "results": tmp_path}
     whole = benchmark.run("all", "all", **flags)
-    table, needs_gpu = whole[whole.method != "hash-tcnn"], whole[whole.method == "hash-tcnn"]
-    assert set(needs_gpu.status) == {"unsupported"}
-    assert needs_gpu.message.str.contains("pip install").all()
+    able = ~whole.method.isin(["hash-tcnn", *UPSAMPLERS])
+    table = whole[able]
+    assert set(whole[~able].status) == {"unsupported"}
+    assert whole[whole.method == "hash-tcnn"].message.str.contains("pip install").all()
     assert (table.status == "ok").all()
     volumes = dict.fromkeys(("asteroid", "mhd", "rt", "supernova"), 4 * 2 + 5)
     assert table.groupby("task").size().to_dict() == volumes | {
@@ -44,9 +48,20 @@ def test_the_tasks_for_files_run_with_every_method(tmp_path):
         np.save(path, waves((1, 96, 80), member=i).values[0].numpy())
     flags = {"axes": "y,x,field", "case": "fold0,dt1", "scale": "smoke", "results": tmp_path}
     table = benchmark.run("ensemble,series", "all", data=paths, **flags)
-    table = table[table.method != "hash-tcnn"]
+    table = table[~table.method.isin(["hash-tcnn", *UPSAMPLERS])]
     assert (table.status == "ok").all()
     assert table.groupby("task").size().to_dict() == {"ensemble": 13, "series": 13}
+
+
+def test_every_flow_runs_with_every_method(tmp_path):
+    table = benchmark.run("all", "all", scale="smoke", case="s4t2", device="cpu", results=tmp_path)
+    assert table.groupby("task").size().to_dict() == dict.fromkeys(
+        ["cylinder", "heated-cylinder", "pipe-cylinder"], 14
+    )
+    able = ~table.method.isin(["hash-tcnn", "sz3", "sperr", "zfp"])
+    assert table.status.tolist() == ["ok" if one else "unsupported" for one in able]
+    assert (table.init == "s4t2").tolist() == table.method.isin(UPSAMPLERS).tolist()
+    assert table[able][["psnr_fluid", "psnr_seen", "psnr_between"]].notna().all(axis=None)
 
 
 def test_a_method_that_misbehaves_costs_one_job(tmp_path):

@@ -1,0 +1,1 @@
+"""What the super-resolution networks share: their layers, their encoder and their training."""

@@ -1,0 +1,146 @@
+"""A network that upsamples pairs of frames, as a method: its training, and its fitted model."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from benchmark import Factors, Grid, Run, Signal, Unsupported
+from benchmark.interfaces import require_positive
+
+from ..gaps import without_gaps
+from .encoder import Size
+from .patches import Patches
+
+SIZES = {"smoke": Size(4, 1, 1, 1), "small": Size(8, 1, 2, 4), "paper": Size(64, 8, 5, 40)}
+_CHUNK = 1 << 14  # points that are decoded at once
+
+
+class Network(nn.Module, ABC):
+    @abstractmethod
+    def encode(self, pairs: Tensor, time_factor: int) -> Tensor:
+        """Maps, from frames `(2, batch, fields, *space)`."""
+
+    @abstractmethod
+    def decode(self, maps: Tensor, points: Tensor) -> Tensor:
+        """Values `(batch, n, fields)` at points as `Patches` has them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Upsampler(ABC):
+    """Sizes that are None follow `--scale`."""
+
+    dims: ClassVar[tuple[int, ...]]  # of space
+    sizes: ClassVar[Mapping[str, Size]] = SIZES
+
+    width: int | None = None
+    groups: int | None = None
+    front: int | None = None
+    back: int | None = None
+
+    def __post_init__(self) -> None:
+        require_positive(self)
+
+    @abstractmethod
+    def network(self, run: Run, trained: Factors) -> Network:
+        """For a run at its own factors, after training at these."""
+
+    @abstractmethod
+    def train(self, network: Network, signal: Signal, factors: Factors, run: Run) -> None: ...
+
+    def size(self, run: Run) -> Size:
+        chosen = {name: value for name in Size._fields if (value := getattr(self, name))}
+        if (size := self.sizes[run.scale]._replace(**chosen)).width % size.groups:
+            raise Unsupported(f"a width of {size.width} does not part into {size.groups} groups")
+        return size
+
+    def pretrain(self, related: Sequence[Signal], run: Run) -> dict[str, Tensor]:
+        network = self.network(run, factors := self._factors(run)).to(run.device)
+        self.train(network, without_gaps(related[0]), factors, run)
+        return {**network.state_dict(), "trained": torch.tensor(factors)}
+
+    def fit(self, observed: Signal, prior: Mapping[str, Tensor] | None, run: Run) -> "Upsampled":
+        self._factors(run)
+        if prior is None:
+            raise Unsupported("it must be trained first: give an init such as s4t2")
+        return self.load({**prior, "frames": without_gaps(observed).values}, run)
+
+    def load(self, state: Mapping[str, Tensor], run: Run) -> "Upsampled":
+        weights = {name: part for name, part in state.items() if name not in ("trained", "frames")}
+        network = self.network(run, Factors(*state["trained"].tolist())).to(run.device)
+        network.load_state_dict(weights)
+        return Upsampled(network.eval(), state, run.domain.grid, self._factors(run))
+
+    def _factors(self, run: Run) -> Factors:
+        if not run.factors:
+            raise Unsupported("it upsamples coarse frames, and does not fit a signal to a budget")
+        if (dims := len(run.domain.grid.space)) not in self.dims:
+            takes = " or ".join(map(str, self.dims))
+            raise Unsupported(f"it takes {takes} axes of space, and this data has {dims}")
+        return run.factors
+
+
+def stage(
+    network: Network,
+    parameters: Iterable[Tensor],
+    steps: int,
+    examples: Callable[[], Patches],
+    run: Run,
+) -> None:
+    """FFEINR's recipe: Adam(0.9, 0.99) on the Charbonnier loss. The cosine decay is ours."""
+    optimizer = torch.optim.Adam(parameters, run.recipe.lr, (0.9, 0.99), fused=True)
+    done = torch.zeros((), dtype=torch.int64)
+    for _ in run.steps(steps, keep=(network, optimizer, done)):
+        optimizer.param_groups[0]["lr"] = run.recipe.lr * math.cos(done / steps * math.pi / 2) ** 2
+        pairs, points, values, mask, time_factor = examples()
+        errors = network.decode(network.encode(pairs, time_factor), points) - values
+        losses = (errors.square() + 1e-6).sqrt()
+        optimizer.zero_grad()
+        (losses if mask is None else losses * mask).mean().backward()
+        optimizer.step()
+        done += 1
+
+
+class Upsampled:
+    """The network and the coarse frames. A point comes from the pair of frames around it."""
+
+    def __init__(
+        self, network: Network, state: Mapping[str, Tensor], domain: Grid, factors: Factors
+    ) -> None:
+        self._network, self._state, self._domain = network, state, domain
+        self._frames = state["frames"].movedim(-1, 1)
+        self._steps = np.array([factors.time, *[factors.space] * len(domain.space)])
+        self._maps = lru_cache(1)(
+            lambda i: network.encode(self._frames[i : i + 2, None].contiguous(), factors.time)
+        )
+
+    def state(self) -> Mapping[str, Tensor]:
+        return self._state
+
+    def sample(self, grid: Grid) -> Tensor:
+        pairs = zip(self._domain.axes, grid.axes, self._steps, strict=True)
+        along = [torch.from_numpy(own.positions(axis.unit) / step) for own, axis, step in pairs]
+        return self._at(torch.cartesian_prod(*along)).view(*grid.shape, -1)
+
+    def query(self, points: Tensor) -> Tensor:
+        columns = zip(self._domain.axes, points.numpy(force=True).T, strict=True)
+        nodes = np.stack([axis.positions(unit) for axis, unit in columns], -1)
+        return self._at(torch.from_numpy(nodes / self._steps))
+
+    @torch.no_grad()
+    def _at(self, nodes: Tensor) -> Tensor:
+        """Of positions `(n, 1 + dims)`, counted in coarse nodes."""
+        nodes = nodes.to(self._frames.device)
+        pairs = nodes[:, 0].floor().clamp(max=len(self._frames) - 2)
+        nodes[:, 0] -= pairs
+        values = self._frames.new_empty(len(nodes), self._frames.shape[1])
+        for pair in pairs.unique().long().tolist():
+            for rows in (pairs == pair).nonzero()[:, 0].split(_CHUNK):
+                values[rows] = self._network.decode(self._maps(pair), nodes[None, rows].float())[0]
+        return values

@@ -1,0 +1,49 @@
+"""`--reference`: compressors on the test frames, at each upsampler's bytes and at its PSNR."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ..errors import UsageError
+from ..records import REFERENCE, Record
+from ..registry import resolve
+from . import settings
+from .request import Request
+
+log = logging.getLogger("fieldbench")
+
+
+def check(request: Request) -> None:
+    """Fails now, and not after the training."""
+    for codec in (resolve("method", wanted) for wanted in request.references):
+        if "psnr" not in settings.names(codec.instance):
+            raise UsageError(f"{codec.name} is no reference: it has no setting psnr to aim at")
+
+
+def requests(request: Request, records: Sequence[Record]) -> Iterator[Request]:
+    """They match the ranked case of each method that learned to upsample."""
+    if not request.references:
+        return
+    matched = [
+        record
+        for record in records
+        if record.row.case == record.rank_case and record.related and record.row.psnr is not None
+    ]
+    if not matched:
+        log.warning("no reference was run, as no method here has learned to upsample")
+    for record in matched:
+        row = record.row
+        named = (task for task in request.tasks if task != "all")
+        task = next((task for task in named if resolve("task", task).name == row.task), row.task)
+        options = replace(request.options, cases=(*record.cases, REFERENCE))
+        plain = Request(
+            tasks=(task,),
+            methods=request.references,
+            options=options,
+            cases=(REFERENCE,),
+            device=request.device,
+            results=request.results,
+            force=request.force,
+        )
+        yield replace(plain, ratios=(row.ratio or 1.0,))
+        yield replace(plain, settings={"psnr": (round(row.psnr or 0.0, 2),)})

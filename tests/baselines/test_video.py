@@ -1,0 +1,158 @@
+"""The super-resolution networks, against direct loops and the papers' sizes."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+from scipy.ndimage import map_coordinates
+
+from benchmark import Factors, Unsupported
+from fieldbench_baselines.ffeinr import Ffeinr, VideoInr
+from fieldbench_baselines.tmnet import TMNet
+from fieldbench_baselines.video.encoder import Align, Size
+from fieldbench_baselines.video.layers import DeformConv, sample
+from fieldbench_baselines.video.patches import draw
+from tests.support import run_for, waves
+
+
+def upsampling(signal, factors, scale="smoke", **recipe):
+    run, scaled = run_for(signal, **{"steps": 3, "batch": 2, "lr": 1e-3} | recipe)
+    return replace(run, factors=Factors(*factors), scale=scale), scaled
+
+
+def count(module):
+    return sum(parameter.numel() for parameter in module.parameters())
+
+
+@pytest.mark.parametrize(
+    ("method", "parameters"),
+    [(Ffeinr(), 10_977_270), (VideoInr(), 10_977_270), (TMNet(), 12_262_370)],
+    ids=str,
+)
+def test_the_papers_networks_have_their_sizes_and_take_a_step(method, parameters):
+    run, scaled = upsampling(waves((5, 17, 13)), (4, 4), "paper", steps=1, batch=1, lr=1e-4)
+    before = method.network(run, run.factors)
+    assert (count(before.encoder), count(before)) == (10_768_112, parameters)
+    torch.manual_seed(0)
+    after = method.pretrain([scaled], run)
+    moved = [not torch.equal(after[name], old) for name, old in before.state_dict().items()]
+    assert sum(moved) > len(moved) / 2
+
+
+@pytest.mark.parametrize("shape", [(5, 4), (1, 3), (3, 2, 4)])
+def test_deformable_convolution_is_the_direct_loop(shape):
+    torch.manual_seed(0)
+    dims, width, groups, ways = len(shape), 4, 2, 2
+    layer = DeformConv(dims, width, groups, ways)
+    for parameter in layer.parameters():
+        torch.nn.init.normal_(parameter, std=0.2)
+    maps, guide = torch.randn(2, 2, ways * width, *shape)
+    with torch.no_grad():
+        found, steering = layer(maps, guide), layer.steer(guide).numpy()
+    steering = steering.reshape(2, ways * groups, dims + 1, 3**dims, *shape)
+    weights = layer.mix.weight.detach().numpy().reshape(ways, width, width, 3**dims)
+    expected = np.zeros((2, ways, width, *shape))
+    taps = list(enumerate(product((-1, 0, 1), repeat=dims)))
+    for item, channel, node, (tap, offset) in product(
+        range(2), range(ways * width), np.ndindex(shape), taps
+    ):
+        *shift, gate = steering[item, channel * groups // width, :, tap, *node]
+        where = np.add(node, offset) + shift[::-1]
+        (value,) = map_coordinates(maps[item, channel], where[:, None], None, 1, "grid-constant")
+        way, own = divmod(channel, width)
+        expected[item, way, :, *node] += weights[way, :, own, tap] * value / (1 + np.exp(-gate))
+    expected = expected.reshape(maps.shape) + layer.mix.bias.detach().numpy().reshape(
+        -1, *[1] * dims
+    )
+    assert found.numpy() == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_ways_of_an_alignment_do_not_mix():
+    align, (first, second) = Align(2, Size(4, 2, 1, 1), ways=2), torch.randn(2, 1, 8, 7, 9)
+    for parameter in align.parameters():
+        torch.nn.init.normal_(parameter, std=0.2)
+    other = torch.cat([second[:, :4], torch.randn(1, 4, 7, 9)], 1)
+    before, after = align(first, second), align(first, other)
+    assert torch.equal(before[:, :4], after[:, :4])
+    assert not torch.allclose(before[:, 4:], after[:, 4:])
+
+
+@pytest.mark.parametrize("shape", [(6, 4), (3, 5, 4)])
+def test_sampling_is_scipys(shape):
+    maps, positions = torch.randn(1, 1, *shape), 7 * torch.rand(1, 40, len(shape)) - 1
+    expected = map_coordinates(maps[0, 0], positions[0].T, order=1, mode="nearest")
+    assert sample(maps, positions).flatten().numpy() == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("shape", "factors", "most", "stride"),
+    [((9, 81, 21), (4, 2), None, 1), ((9, 14, 11, 40), (3, 4), 50, 2), ((3, 9, 9), (1, 2), 9, 1)],
+)
+def test_a_patchs_targets_lie_where_its_frames_say(shape, factors, most, stride):
+    signal = waves(shape, len(shape))
+    signal = replace(signal, values=signal.grid.points().view(signal.values.shape))
+    run, _ = upsampling(signal, factors, batch=20)
+    patches = draw(signal, run.factors, run, most, stride)
+    first, last = (sample(maps, patches.points[..., 1:]) for maps in patches.pairs)
+    linear = first.lerp(last, patches.points[..., :1])
+    torch.testing.assert_close(linear, patches.values)
+    assert len(patches.points[..., 0].unique()) == patches.time_factor + 1
+    nodes = patches.pairs[0, :, 1] * (shape[1] - 1) / factors[0]
+    torch.testing.assert_close(nodes, nodes.round())
+
+
+@pytest.mark.parametrize(
+    ("method", "shape", "factors"),
+    [
+        (Ffeinr(), (5, 17, 13), (4, 2)),
+        (VideoInr(), (4, 7, 9, 5), (2, 3)),
+        (TMNet(), (7, 13, 19), (6, 3)),
+        (TMNet(), (3, 6, 5), (1, 1)),
+    ],
+)
+def test_a_model_is_the_same_in_slabs_by_points_and_after_loading(method, shape, factors):
+    run, scaled = upsampling(waves(shape), factors)
+    model = method.fit(scaled.coarsen(run.factors), method.pretrain([scaled], run), run)
+    whole = model.sample(scaled.grid)
+    again = method.load({name: part.clone() for name, part in model.state().items()}, run)
+    torch.testing.assert_close(again.sample(scaled.grid[2:3, 1:4]), whole[2:3, 1:4])
+    near = (again.query(scaled.grid.points()).view_as(whole) - whole).abs()
+    assert near.max() < 1e-4
+
+
+@pytest.mark.parametrize("method", [Ffeinr(width=8, hidden=16), TMNet(width=8)], ids=str)
+def test_a_network_learns(method):
+    run, scaled = upsampling(waves((9, 17, 17)), (4, 2), steps=60, lr=3e-3)
+    model = method.fit(scaled.coarsen(run.factors), method.pretrain([scaled], run), run)
+    assert (model.sample(scaled.grid) - scaled.values).std() < 0.5 * scaled.values.std()
+
+
+def test_tmnets_second_stage_trains_only_the_modulation():
+    run, scaled = upsampling(waves((9, 9, 9)), (4, 4), steps=1)
+    stages, steps = [], run.steps
+
+    def watched(count, keep):
+        before = {name: part.clone() for name, part in keep[0].state_dict().items()}
+        yield from steps(count, keep)
+        after = keep[0].state_dict()
+        stages.append({n.split(".")[0] for n in after if not torch.equal(before[n], after[n])})
+
+    run.steps = watched
+    TMNet().pretrain([scaled], run)
+    assert stages == [{"encoder", "comparison", "upsample"}, {"modulation"}]
+
+
+def test_what_a_network_cannot_do_is_unsupported():
+    run, scaled = upsampling(waves((5, 17, 13)), (4, 2))
+    prior, other = TMNet().pretrain([scaled], run), replace(run, factors=Factors(2, 2))
+    with pytest.raises(Unsupported, match="by 4 only; give --init s2t2"):
+        TMNet().fit(scaled.coarsen(other.factors), prior, other)
+    with pytest.raises(Unsupported, match="trained first"):
+        Ffeinr().fit(scaled, None, run)
+    with pytest.raises(Unsupported, match="does not fit a signal"):
+        Ffeinr().pretrain([scaled], replace(run, factors=None))
+    run, scaled = upsampling(waves((3, 5, 5, 5)), (4, 2))
+    with pytest.raises(Unsupported, match="takes 2 axes of space, and this data has 3"):
+        TMNet().pretrain([scaled], run)
