@@ -12,8 +12,12 @@ _FIGURES = (
     *("gradient_rmse", "vorticity_rmse", "exact_gradient_rmse", "ratio"),
     *("steps_to_psnr", "steps_to_ssim", "seconds_to_psnr", "pretrain_seconds", "fit_seconds"),
 )
+_UPSAMPLING = "inference_seconds", "prior_bytes"
 _REFERENCE = "method", "variant", "psnr", "ssim", "vorticity_rmse", "ratio", "message"
-_BESIDE = "For reference, not ranked: compressors that were given the test frames whole."
+_BESIDE = (
+    "For reference, not ranked: compressors that were given the test frames whole, at a trained "
+    "method's bytes or, where the variant says so, its PSNR."
+)
 _DATA = {"builtin": "built-in data", "dev": "built-in tuning data", "published": "published data"}
 _PREFACE = """\
 # Leaderboard
@@ -52,7 +56,7 @@ def _heading(record: Record) -> tuple[str, str]:
     terms = f"Ranked by {record.rank_by}. Thresholds: {', '.join(limits) or 'none'}."
     if record.rank_case:
         terms = f"Ranked by {record.rank_by} at {record.rank_case}; other cases show their PSNR."
-    hardware = f"Seconds on {record.hardware}, {record.threads} threads."
+    hardware = f"Seconds on {record.hardware}, {record.threads} thread{'s' * (record.threads > 1)}."
     return f"{row.task}: {row.scale}, {data}{changes}", f"{terms} {hardware}"
 
 
@@ -73,7 +77,8 @@ def _rows(board: Board) -> list[Cells]:
             "init": row.init,
             "division": record.division,
         }
-        figures = {key: standing.mean(key) for key in _FIGURES}
+        keys = _FIGURES + _UPSAMPLING * bool(record.rank_case)
+        figures = {key: standing.mean(key) for key in keys}
         figures |= {f"psnr {case}": standing.at(case).mean("psnr") for case in others}
         rows.append(labels | figures | {"backend": row.backend, "note": standing.unranked or ""})
     return without_empty(rows)
