@@ -69,7 +69,8 @@ def _rows(board: Board) -> list[Cells]:
     run = {record.row.case for standing in board.standings for record in standing.records}
     others = sorted(run - {board.first.rank_case}) if board.first.rank_case else []
     for standing in board.standings:
-        record, row = standing.records[0], standing.records[0].row
+        record = (standing.ranked or standing.records)[0]
+        row = record.row
         labels = {
             "rank": None if standing.unranked else next(ranks),
             "method": record.method.origin if names.count(row.method) > 1 else row.method,

@@ -6,7 +6,7 @@ from scipy.integrate import solve_ivp
 from scipy.optimize import brentq
 
 from fieldbench_tasks.simulation.gas import CLEANER, DENSITY, ENERGY, MOMENTUM
-from fieldbench_tasks.simulation.noise import waves
+from fieldbench_tasks.simulation.shapes import waves
 from fieldbench_tasks.simulation.solver import Box, Flow
 
 
