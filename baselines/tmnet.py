@@ -108,6 +108,11 @@ class TMNet(Upsampler):
                 f"trained at {trained}, it upsamples space by {trained.space} only; "
                 f"give --init {run.factors}"
             )
+        if run.factors and trained.time <= 2 and run.factors.time > trained.time:
+            raise Unsupported(
+                f"trained at {trained}, it has learned no other times between two frames; "
+                f"give --init {run.factors}"
+            )
         return Modulated(len(run.domain.fields), self.size(run), trained.space)
 
     def train(self, network: Network, signal: Signal, factors: Factors, run: Run) -> None:

@@ -86,8 +86,14 @@ class Axis:
         return (self.coords - self.span[0]) / (self.extent or 1.0)
 
     def positions(self, unit: NDArray[np.floating]) -> NDArray[np.float64]:
-        """Where these coordinates of the unit cube lie, counted in nodes."""
-        return np.asarray(np.interp(unit, self.unit, np.arange(len(self))))
+        """Where these coordinates of the unit cube lie, counted in nodes.
+
+        One within float32's rounding of a node is on it, since a model may jump there.
+        """
+        found = np.interp(unit, self.unit, np.arange(len(self)))
+        nearest = found.round()
+        gaps = np.interp(nearest, np.arange(len(self)), self.unit) - unit
+        return np.asarray(np.where(abs(gaps) < 1e-7, nearest, found))
 
 
 @dataclass(frozen=True, eq=False)

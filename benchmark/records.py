@@ -95,6 +95,13 @@ class Record:
     curve: dict[str, Sequence[float]] = field(default_factory=dict)
 
     @property
+    def aims(self) -> tuple[float, float] | None:
+        """The ratio and the PSNR for a reference to match, if the method learned to upsample."""
+        if not (self.rank_case and self.related) or self.row.psnr is None:
+            return None
+        return self.row.ratio or 1.0, round(self.row.psnr, 2)
+
+    @property
     def path(self) -> Path:
         """Its place in a results folder."""
         row = self.row
@@ -163,3 +170,9 @@ def record_files(folders: Iterable[Path]) -> Iterator[Path]:
 
 def _refuse(constant: str) -> NoReturn:
     raise ValueError(f"it holds {constant}")
+
+
+def case_to_rank(records: Sequence[Record]) -> str | None:
+    """Of one task's records: its `rank_case`, or where that was not run, the first that was."""
+    run, usual = {record.row.case for record in records}, records[0].rank_case
+    return usual if usual is None or usual in run else min(run)

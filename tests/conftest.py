@@ -15,6 +15,10 @@ if not torch.cuda.is_available():
     os.environ.setdefault("TRITON_INTERPRET", "1")  # read when Triton is imported
 
 
+def pytest_xdist_setupnodes():
+    os.environ["OMP_WAIT_POLICY"] = "passive"  # idle threads would spin on each other's cores
+
+
 @pytest.fixture(scope="session")
 def real_data():
     if not (folder := os.environ.get("FIELDBENCH_TEST_DATA")):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import count
 
 from ..records import Record
-from .standings import Board, boards
+from .standings import Board, Reference, boards
 from .tables import Cells, escape, render, without_empty
 
 _FIGURES = (
@@ -13,10 +13,10 @@ _FIGURES = (
     *("steps_to_psnr", "steps_to_ssim", "seconds_to_psnr", "pretrain_seconds", "fit_seconds"),
 )
 _UPSAMPLING = "inference_seconds", "prior_bytes"
-_REFERENCE = "method", "variant", "psnr", "ssim", "vorticity_rmse", "ratio", "message"
+_REFERENCE = "psnr", "ssim", "vorticity_rmse", "ratio", "message"
 _BESIDE = (
-    "For reference, not ranked: compressors that were given the test frames whole, at a trained "
-    "method's bytes or, where the variant says so, its PSNR."
+    "For reference, not ranked: compressors that were given the test frames whole, and aimed at "
+    "a trained method's bytes or its PSNR. One that is exact in fewer bytes stops there."
 )
 _DATA = {"builtin": "built-in data", "dev": "built-in tuning data", "published": "published data"}
 _PREFACE = """\
@@ -42,7 +42,7 @@ def board_tables(records: Iterable[Record], style: str) -> str:
         )
         sections.append(heading + render(_rows(board), style))
         if board.references:
-            rows = [{key: vars(r.row)[key] for key in _REFERENCE} for r in board.references]
+            rows = list(map(_reference_row, board.references))
             note = f"{_BESIDE}\n\n" if style == "markdown" else f"{mark}{_BESIDE}\n"
             sections.append(note + render(without_empty(rows), style))
     return "\n".join(sections)
@@ -56,6 +56,7 @@ def _heading(record: Record) -> tuple[str, str]:
     terms = f"Ranked by {record.rank_by}. Thresholds: {', '.join(limits) or 'none'}."
     if record.rank_case:
         terms = f"Ranked by {record.rank_by} at {record.rank_case}; other cases show their PSNR."
+        terms += f" Scored on {record.source}."
     hardware = f"Seconds on {record.hardware}, {record.threads} thread{'s' * (record.threads > 1)}."
     return f"{row.task}: {row.scale}, {data}{changes}", f"{terms} {hardware}"
 
@@ -83,3 +84,10 @@ def _rows(board: Board) -> list[Cells]:
         figures |= {f"psnr {case}": standing.at(case).mean("psnr") for case in others}
         rows.append(labels | figures | {"backend": row.backend, "note": standing.unranked or ""})
     return without_empty(rows)
+
+
+def _reference_row(reference: Reference) -> Cells:
+    row, job = reference.record.row, reference.matched.row
+    beside = " ".join(filter(None, (job.method, job.variant, job.init)))
+    labels = {"beside": beside, "case": job.case, "equal": reference.equal, "method": row.method}
+    return labels | {key: getattr(row, key) for key in _REFERENCE}

@@ -2,13 +2,13 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
-from typing import Self
+from typing import NamedTuple, Self
 
-from ..records import REFERENCE, Record, read_record, record_files
+from ..records import REFERENCE, Record, case_to_rank, read_record, record_files
 from ..registry import KINDS, entries
 
 log = logging.getLogger("fieldbench")
@@ -22,7 +22,7 @@ class Standing:
 
     records: Sequence[Record]
 
-    def at(self, case: str) -> Self:
+    def at(self, case: str | None) -> Self:
         """The entry as if this case were the ranked one."""
         return replace(self, records=[replace(record, rank_case=case) for record in self.records])
 
@@ -63,32 +63,50 @@ class Board:
 
     first: Record
     standings: Sequence[Standing]  # the ranked ones first, best first
-    references: Sequence[Record]  # compressors, which saw the truth
+    references: Sequence["Reference"]
+
+
+class Reference(NamedTuple):
+    """A compressor, which saw the truth, beside the job whose bytes or PSNR it was given."""
+
+    record: Record
+    matched: Record
+    equal: str
 
 
 def boards(records: Iterable[Record]) -> list[Board]:
     def terms(record: Record) -> Hashable:
         row, protocol = record.row, str(sorted(record.overrides.items()))
         data = row.data, record.dataset, record.task.origin
-        ranking = protocol, record.rank_case or ""
-        return row.task, row.scale, *data, *ranking, record.hardware, record.threads
+        return row.task, row.scale, *data, protocol, record.hardware, record.threads
 
     def entry(record: Record) -> Hashable:
         row = record.row
         return row.method, record.method.origin, row.variant, row.init, record.backend
 
-    def beside(standings: Sequence[Standing]) -> list[Record]:
-        hashes = {record.sha256 for standing in standings for record in standing.ranked}
-        found = [record for record in references if record.sha256 in hashes - {None}]
-        return sorted(found, key=lambda r: (r.row.method, r.row.ratio or 0, r.identity))
+    def board(standings: Sequence[Standing]) -> Board:
+        case = case_to_rank([record for standing in standings for record in standing.records])
+        standings = [standing.at(case) for standing in standings]
+        ordered = sorted(standings, key=_order)
+        jobs = (record for standing in ordered for record in standing.records)
+        beside = [found for job in jobs for found in _references(job, codecs)]
+        return Board(standings[0].records[0], ordered, beside)
 
     records = list(records)
-    references = [record for record in records if record.division == REFERENCE]
+    codecs = sorted((r for r in records if r.division == REFERENCE), key=lambda r: r.path)
     return [
-        Board(alike[0].records[0], sorted(alike, key=_order), beside(alike))
+        board(alike)
         for group in grouped((r for r in records if r.division != REFERENCE), terms)
         for alike in _by_content(map(Standing, grouped(group, entry)))
     ]
+
+
+def _references(job: Record, codecs: Sequence[Record]) -> Iterator[Reference]:
+    if job.aims:
+        ratio, psnr = job.aims
+        same = [codec for codec in codecs if codec.sha256 == job.sha256]
+        yield from (Reference(c, job, "bytes") for c in same if c.row.target_ratio == ratio)
+        yield from (Reference(c, job, "psnr") for c in same if c.settings.get("psnr") == psnr)
 
 
 def _by_content(standings: Iterable[Standing]) -> list[list[Standing]]:

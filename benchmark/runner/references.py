@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ..errors import UsageError
-from ..records import REFERENCE, Record
+from ..records import REFERENCE, Record, case_to_rank
 from ..registry import resolve
 from . import settings
 from .request import Request
@@ -24,14 +24,14 @@ def requests(request: Request, records: Sequence[Record]) -> Iterator[Request]:
     """They match the ranked case of each method that learned to upsample."""
     if not request.references:
         return
-    matched = [
-        record
-        for record in records
-        if record.row.case == record.rank_case and record.related and record.row.psnr is not None
-    ]
+    ranked = {
+        task: case_to_rank([record for record in records if record.row.task == task])
+        for task in {record.row.task for record in records}
+    }
+    matched = [(r, r.aims) for r in records if r.aims and r.row.case == ranked[r.row.task]]
     if not matched:
         log.warning("no reference was run, as no method here has learned to upsample")
-    for record in matched:
+    for record, (ratio, psnr) in matched:
         row = record.row
         named = (task for task in request.tasks if task != "all")
         task = next((task for task in named if resolve("task", task).name == row.task), row.task)
@@ -45,5 +45,5 @@ def requests(request: Request, records: Sequence[Record]) -> Iterator[Request]:
             results=request.results,
             force=request.force,
         )
-        yield replace(plain, ratios=(row.ratio or 1.0,))
-        yield replace(plain, settings={"psnr": (round(row.psnr or 0.0, 2),)})
+        yield replace(plain, ratios=(ratio,))
+        yield replace(plain, settings={"psnr": (psnr,)})

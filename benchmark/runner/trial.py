@@ -92,7 +92,6 @@ class Trial:
         if self.request.options.scale != "paper":  # there, the paper's whole recipe binds everyone
             usual = replace(usual, lr=recipe.lr, omega0=recipe.omega0)
         cases = [case.name for case in self.problem.cases if case.name != REFERENCE]
-        ranked = getattr(task.instance, "rank_case", None)
         division = "closed" if stock and recipe == usual else "open"
         row = Row(
             task=task.name,
@@ -116,7 +115,7 @@ class Trial:
             dataset=self._dataset,
             cases=cases,
             rank_by=getattr(task.instance, "rank_by", "psnr"),
-            rank_case=ranked if not ranked or ranked in cases else cases[0],
+            rank_case=self._rank_case,
             division=REFERENCE if case.name == REFERENCE else division,
             overrides=self._overrides,
             settings=settings.spelled(self._own),
@@ -154,7 +153,13 @@ class Trial:
     def _dataset(self) -> str:
         options, task = self.request.options, self.problem.task.instance
         reading = settings.departures(options.reading)
-        return digest(self.case.data, options.paths, reading, settings.departures(task))
+        # The part of the user's files that is scored may depend on the cases that were asked for.
+        part = [self.case.truth.name] if self._rank_case and options.paths else []
+        return digest(self.case.data, options.paths, reading, settings.departures(task), *part)
+
+    @property
+    def _rank_case(self) -> str | None:
+        return getattr(self.problem.task.instance, "rank_case", None)
 
     @cached_property
     def _overrides(self) -> dict[str, Any]:

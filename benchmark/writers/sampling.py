@@ -56,8 +56,9 @@ def resized(grid: Grid, sizes: Mapping[str, int], refine: Factors, kept: Factors
         if not (2 <= size <= MOST_NODES if len(axes[name]) > 1 else size == 1):
             takes = f"2 to {MOST_NODES:,} nodes" if len(axes[name]) > 1 else "only its one node"
             raise UsageError(f"--size: {name} takes {takes}, not {size}")
+    most = MOST_NODES // max(grid.shape)
     for factor in refine:
-        if not 1 <= factor <= (most := MOST_NODES // max(grid.shape)):
+        if not 1 <= factor <= most:
             raise UsageError(f"--factor or --refine takes 1 to {most:,}, not {factor}")
     wanted = {axes[name]: size for name, size in sizes.items()}
 

@@ -106,7 +106,7 @@ def test_a_patchs_targets_lie_where_its_frames_say(shape, factors, most, stride)
 @pytest.mark.parametrize(
     ("method", "shape", "factors"),
     [
-        (Ffeinr(), (5, 17, 13), (4, 2)),
+        (Ffeinr(), (13, 29, 25), (4, 2)),  # float32 holds few of these coordinates exactly
         (VideoInr(), (4, 7, 9, 5), (2, 3)),
         (TMNet(), (7, 13, 19), (6, 3)),
         (TMNet(), (3, 6, 5), (1, 1)),
@@ -118,8 +118,7 @@ def test_a_model_is_the_same_in_slabs_by_points_and_after_loading(method, shape,
     whole = model.sample(scaled.grid)
     again = method.load({name: part.clone() for name, part in model.state().items()}, run)
     torch.testing.assert_close(again.sample(scaled.grid[2:3, 1:4]), whole[2:3, 1:4])
-    near = (again.query(scaled.grid.points()).view_as(whole) - whole).abs()
-    assert near.max() < 1e-4
+    assert torch.equal(again.query(scaled.grid.points()).view_as(whole), whole)
 
 
 @pytest.mark.parametrize("method", [Ffeinr(width=8, hidden=16), TMNet(width=8)], ids=str)
@@ -149,6 +148,8 @@ def test_what_a_network_cannot_do_is_unsupported():
     prior, other = TMNet().pretrain([scaled], run), replace(run, factors=Factors(2, 2))
     with pytest.raises(Unsupported, match="by 4 only; give --init s2t2"):
         TMNet().fit(scaled.coarsen(other.factors), prior, other)
+    with pytest.raises(Unsupported, match="no other times between two frames; give --init s4t4"):
+        TMNet().fit(scaled.coarsen(Factors(4, 4)), prior, replace(run, factors=Factors(4, 4)))
     with pytest.raises(Unsupported, match="trained first"):
         Ffeinr().fit(scaled, None, run)
     with pytest.raises(Unsupported, match="does not fit a signal"):

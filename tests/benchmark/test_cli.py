@@ -16,11 +16,12 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from benchmark.cli import main
 from benchmark.records import read_record
+from benchmark.registry import entries
 
 KEYS = """task scale data case method variant init seed device backend status psnr psnr_early ssim
 rmse max_error gradient_rmse vorticity_rmse exact_gradient_rmse psnr_fluid psnr_seen psnr_between
-bytes ratio target_ratio steps batch steps_to_psnr steps_to_ssim seconds_to_psnr pretrain_seconds
-fit_seconds inference_seconds peak_memory"""
+bytes prior_bytes ratio target_ratio steps batch steps_to_psnr steps_to_ssim seconds_to_psnr
+pretrain_seconds fit_seconds inference_seconds peak_memory"""
 COMMAND = [sys.executable, "-m", "benchmark"]
 PLUGIN = """
 import helper
@@ -196,7 +197,8 @@ def test_broken_and_clashing_plugins_leave_the_rest_working(tmp_path, monkeypatc
     assert "No module named 'helper'" in checks["broken"]
     assert "two packages" in checks["twice"]
     everything = fieldbench("run --task schwefel-warp --method all --dry-run --format json")
-    assert len({row["method"] for row in json.loads(everything.stdout)}) == 6
+    methods = {row["method"] for row in json.loads(everything.stdout)}
+    assert methods == {entry.name for entry in entries("method")} - {"broken", "twice"}
     assert "skipping broken" in everything.stderr
 
 

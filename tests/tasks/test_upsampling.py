@@ -15,6 +15,7 @@ from benchmark.cli import main
 from benchmark.plots.lines import frames
 from benchmark.plots.slices import slices
 from benchmark.reports.leaderboard import board_tables
+from benchmark.reports.standings import boards
 from benchmark.runner.plan import plan
 from benchmark.runner.request import Request
 from benchmark.selection import Selection
@@ -185,6 +186,36 @@ def test_references_match_the_bytes_and_the_psnr_and_are_not_ranked(flow, tmp_pa
     cubic = [f"{psnr:.2f}" for psnr in table[table.method == "cubic"].psnr]
     assert [second[key] for key in ("rank", "psnr s2t2", "psnr")] == ["2", *cubic]
     assert (last["init"], last["note"]) == ("s2t2", "no s4t2")
+
+
+def test_a_board_holds_one_crop_whatever_commands_made_it(flow, tmp_path):
+    for method, *cases in [
+        ("cubic", "s4t4"),
+        ("trilinear", "s4t2", "s4t4"),  # the same crop
+        ("cubic", "s4t2", "s3t5"),
+    ]:
+        for job in jobs([flow], method, tmp_path, cases=tuple(cases)):
+            job(quietly)
+    found = boards(Selection((tmp_path,)).records())
+    scored = [{r.source for s in board.standings for r in s.records} for board in found]
+    assert [len(sources) for sources in scored] == [1] * len(found)
+    assert sorted((b.first.rank_case, len(b.standings)) for b in found) == [
+        ("s4t2", 1),
+        ("s4t2", 2),
+    ]
+
+
+def test_a_reference_leaves_the_board_with_the_training_that_it_matched(flow, tmp_path):
+    flags = {"data": flow, "scale": "smoke", "results": tmp_path, "case": "s2t4"}
+    benchmark.run("superres", "analog", reference="sz3", **flags)
+    found = Selection((tmp_path,)).records()
+    (board,) = boards(found)
+    assert [(r.matched.row.method, r.equal) for r in board.references] == [
+        ("analog", "bytes"),
+        ("analog", "psnr"),
+    ]
+    next(record for record in found if record.related).row.psnr -= 1
+    assert [reference.equal for reference in boards(found)[0].references] == ["bytes"]
 
 
 def test_slices_show_the_coarse_input_and_streamlines(flow, tmp_path):
