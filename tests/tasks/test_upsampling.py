@@ -192,7 +192,7 @@ def test_a_board_holds_one_crop_whatever_commands_made_it(flow, tmp_path):
     for method, *cases in [
         ("cubic", "s4t4"),
         ("trilinear", "s4t2", "s4t4"),  # the same crop
-        ("cubic", "s4t2", "s3t5"),
+        ("cubic", "s4t2", "s3t2"),
     ]:
         for job in jobs([flow], method, tmp_path, cases=tuple(cases)):
             job(quietly)
