@@ -27,16 +27,16 @@ class Handler(BaseHTTPRequestHandler):
             re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers["Range"]),
         )
         first, last = map(int, wanted.groups()) if server.ranges else (0, size - 1)
+        with path.open("rb") as file:
+            file.seek(first)
+            body = file.read(min(last + 1 - first, max(server.allowance(), 0)))
+        server.sent += len(body)  # first, as a client may stop at the headers
         self.send_response(206 if server.ranges else 200)
         if server.ranges:
             self.send_header("Content-Range", f"bytes {first}-{last}/{size}")
         self.send_header("Content-Length", last + 1 - first)
         self.send_header("ETag", path.stat().st_mtime_ns)
         self.end_headers()
-        with path.open("rb") as file:
-            file.seek(first)
-            body = file.read(min(last + 1 - first, max(server.allowance(), 0)))
-        server.sent += len(body)
         with suppress(ConnectionError):
             self.wfile.write(body)
 
