@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
 from benchmark import Factors, Run, Signal
+from benchmark.nn import MLP, Conv, sample
 
 from .video.encoder import Encoder, Size
-from .video.layers import conv, sample
 from .video.patches import Patches, draw
 from .video.upsampler import Network, Upsampler, stage
 
@@ -27,23 +26,17 @@ class Sines(nn.Module):
         self, dims: int, channels: int, ways: int, others: int, widths: list[int], omega: float
     ) -> None:
         super().__init__()
-        self.omega = omega
-        self.project = conv(dims, channels, ways * widths[0], 1, bias=False)
-        self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise([others, *widths]))
-        first, *later = (layer.get_parameter("weight") for layer in self.layers)
-        for weight in self.project.weight, first:
-            nn.init.uniform_(weight, -(bound := 1 / (ways * channels + others)), bound)
-        for weight in later:
-            nn.init.uniform_(weight, -(bound := (6 / weight.shape[1]) ** 0.5 / omega), bound)
-        bound = (ways * channels + others) ** -0.5
-        nn.init.uniform_(self.layers[0].get_parameter("bias"), -bound, bound)
+        self.project = Conv(dims, channels, ways * widths[0], 1, bias=False)
+        self.first, self.later = nn.Linear(others, widths[0]), MLP(*widths, omega0=omega)
+        inputs = ways * channels + others
+        for weight in self.project.weight, self.first.weight:
+            nn.init.uniform_(weight, -1 / inputs, 1 / inputs)
+        nn.init.uniform_(self.first.bias, -(inputs**-0.5), inputs**-0.5)
 
     def forward(self, projected: Tensor, *others: Tensor) -> Tensor:
-        first, *later = self.layers
-        values: Tensor = projected + first(torch.cat(others, -1))
-        for layer in later:
-            values = layer((self.omega * values).sin())
-        return values
+        angles = self.later.layers.omega * (projected + self.first(torch.cat(others, -1)))
+        values: Tensor = self.later(angles.sin().flatten(0, 1))
+        return values.view(*angles.shape[:2], -1)
 
 
 class Implicit(Network):
@@ -51,7 +44,7 @@ class Implicit(Network):
 
     def __init__(self, dims: int, fields: int, size: Size, hidden: int, omega: float) -> None:
         super().__init__()
-        self.encoder, self.hidden = Encoder(dims, fields, size), hidden
+        self.encoder = Encoder(dims, fields, size)
         channels, widths = 3 * size.width + 2 * fields, [hidden, hidden, 4 * hidden]
         self.spatial = Sines(dims, channels, 1, dims + 1, [*widths, hidden], omega)
         self.temporal = Sines(dims, channels, 1, hidden + 1, [*widths, 2 * dims], omega)
@@ -60,19 +53,20 @@ class Implicit(Network):
         )
 
     def encode(self, pairs: Tensor, time_factor: int) -> Tensor:
+        """The four projected maps, `(4, batch, *space, hidden)`."""
         maps = torch.cat([*self.encoder(pairs), *pairs], 1)
         parts = self.spatial, self.temporal, self.decoder
-        return torch.cat([part.project(maps) for part in parts], 1)
+        projected = torch.cat([part.project(maps) for part in parts], 1)
+        return projected.unflatten(1, (4, -1)).movedim((1, 2), (0, -1)).contiguous()
 
     def decode(self, maps: Tensor, points: Tensor) -> Tensor:
-        spatial, temporal, *warped = maps.split(self.hidden, 1)
+        spatial, temporal, *warped = maps
         time, here = points[..., :1], points[..., 1:]
-        last = here.new_tensor(maps.shape[2:]) - 1
+        last = torch.stack([here.new_full((), nodes - 1) for nodes in spatial.shape[1:-1]])
 
         def features(positions: Tensor) -> Tensor:
-            nearest = (positions + 0.5).floor().detach()
-            offsets = 2 * (positions - nearest)
-            found: Tensor = self.spatial(sample(spatial, nearest, "nearest"), offsets, time)
+            nearest = (positions.detach() + 0.5).floor()
+            found: Tensor = self.spatial(sample(spatial, nearest), 2 * (positions - nearest), time)
             return found
 
         flows = self.temporal(sample(temporal, here), features(here), time).chunk(2, -1)

@@ -7,21 +7,19 @@ import torch
 from torch import Tensor, nn
 
 from benchmark import Factors, Run, Signal, Unsupported
+from benchmark.nn import Conv, DeformConv, sample
 
 from .video.encoder import LEVELS, Encoder, Size, framewise
-from .video.layers import DeformConv, beside, conv, sample
+from .video.layers import LEAK
 from .video.patches import draw
 from .video.upsampler import SIZES, Network, Upsampler, stage
 
-
-def _stack(*layers: nn.Module) -> nn.Sequential:
-    """With a leaky ReLU after each but the last."""
-    return nn.Sequential(*(part for layer in layers for part in (layer, nn.LeakyReLU(0.1))))[:-1]
+_leaky = partial(Conv, 2, slope=LEAK)
 
 
 def _shuffle(width: int, factor: int) -> nn.Sequential:
     """A cell's fine nodes start with the same weights, or training first has to undo a checker."""
-    layer = conv(2, width, factor**2 * width)
+    layer = _leaky(width, factor**2 * width)
     with torch.no_grad():
         layer.weight.copy_(layer.weight[:width].repeat_interleave(factor**2, 0))
     return nn.Sequential(layer, nn.PixelShuffle(factor))
@@ -33,10 +31,8 @@ class Modulation(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         widths = (1, width), (width, width), (width, width)
-        self.of_time = _stack(*(conv(2, *pair, 1, ways=2, bias=False) for pair in widths))
-        self.of_maps = _stack(*(conv(2, width, width, ways=2) for _ in range(2)))
-        for part in self.of_time, self.of_maps:
-            part.append(nn.LeakyReLU(0.1))
+        self.of_time = nn.Sequential(*(_leaky(*pair, 1, ways=2, bias=False) for pair in widths))
+        self.of_maps = nn.Sequential(*(_leaky(width, width, ways=2) for _ in range(2)))
 
     def forward(self, maps: Tensor, times: Tensor) -> Tensor:
         product: Tensor = self.of_maps(maps) * self.of_time(times)
@@ -49,9 +45,10 @@ class Comparison(nn.Module):
     def __init__(self, size: Size) -> None:
         super().__init__()
         width = size.width
-        self.guide = _stack(conv(2, 2 * width, width, ways=2), conv(2, width, width, ways=2))
+        self.compare, self.guide = _leaky(2 * width, width, ways=2), Conv(2, width, width, ways=2)
         self.deform = DeformConv(2, width, size.groups, ways=2)
-        self.fuse = _stack(*(conv(2, 3 * width, n * width, 1) for n in (3, 3, 3, 1)))
+        hidden = (_leaky(3 * width, 3 * width, 1) for _ in range(3))
+        self.fuse = nn.Sequential(*hidden, Conv(2, 3 * width, width, 1))
 
     def forward(self, sequence: Tensor) -> Tensor:
         padded = torch.cat([sequence[:1], sequence, sequence[-1:]])
@@ -59,7 +56,7 @@ class Comparison(nn.Module):
             sequence.flatten(0, 1),
             torch.cat([padded[:-2], padded[2:]], 2).flatten(0, 1),
         )
-        guide = self.guide(beside(neighbours, torch.cat([own, own], 1), ways=2))
+        guide = self.guide(self.compare(neighbours, torch.cat([own, own], 1)))
         before, after = self.deform(neighbours, guide).chunk(2, 1)
         change: Tensor = self.fuse(torch.cat([before, own, after], 1))
         return sequence + change.view_as(sequence)
@@ -73,10 +70,10 @@ class Modulated(Network):
         self.modulation = nn.ModuleList(Modulation(width) for _ in range(LEVELS))
         twos = (factor & -factor).bit_length() - 1
         shuffles = [_shuffle(width, n) for n in [2] * twos + [factor >> twos] if n > 1]
-        self.upsample = _stack(*shuffles, conv(2, width, width), conv(2, width, fields))
+        self.upsample = nn.Sequential(*shuffles, _leaky(width, width), Conv(2, width, fields))
 
     def encode(self, pairs: Tensor, time_factor: int) -> Tensor:
-        """The fine frames themselves, `(batch, fields, time, *space)`."""
+        """The fine frames themselves, `(batch, time, *space, fields)`."""
         first, last = framewise(self.encoder.front, pairs)
         sequence = [first[None], last[None]]
         if between := time_factor - 1:
@@ -88,10 +85,10 @@ class Modulated(Network):
             ends = (maps.repeat(between, 1, 1, 1) for maps in (first, last))
             sequence.insert(1, self.encoder.align(*ends, modulate).view(between, *first.shape))
         maps = self.encoder.finish(self.comparison(torch.cat(sequence)))
-        return framewise(self.upsample, maps).movedim(0, 2)
+        return framewise(self.upsample, maps).permute(1, 0, 3, 4, 2).contiguous()
 
     def decode(self, maps: Tensor, points: Tensor) -> Tensor:
-        return sample(maps, points * points.new_tensor([maps.shape[2] - 1, *[self.factor] * 2]))
+        return sample(maps, points * points.new_tensor([maps.shape[1] - 1, *[self.factor] * 2]))
 
 
 @dataclass(frozen=True, kw_only=True)

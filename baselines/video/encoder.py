@@ -1,12 +1,17 @@
 """The encoder of Zooming Slow-Mo (Xiang et al., 2020): feature maps of two frames and between."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from .layers import DeformConv, Residual, beside, conv, doubled, leaky
+from benchmark.nn import Conv, DeformConv
+from benchmark.nn.maps import beside
+
+from .layers import LEAK, Residual, doubled
 
 LEVELS = 3
 
@@ -23,14 +28,16 @@ class Size(NamedTuple):
 class Level(nn.Module):
     """The layers of one level of a pyramid. All but the coarsest refine what it found."""
 
-    def __init__(self, dims: int, size: Size, ways: int, coarsest: bool) -> None:
+    def __init__(self, dims: int, size: Size, ways: int, level: int) -> None:
         super().__init__()
         width = size.width
-        self.compare = conv(dims, 2 * width, width, 3, ways)
-        self.refine = conv(dims, width, width, 3, ways)
+        self.compare = Conv(dims, 2 * width, width, 3, ways, slope=LEAK)
+        self.refine = Conv(dims, width, width, 3, ways, slope=LEAK)
         self.deform = DeformConv(dims, width, size.groups, ways)
-        if not coarsest:
-            self.inherit, self.merge = (conv(dims, 2 * width, width, 3, ways) for _ in range(2))
+        if level:
+            self.inherit = Conv(dims, 2 * width, width, 3, ways, slope=LEAK)
+            last = level == LEVELS - 1
+            self.merge = Conv(dims, 2 * width, width, 3, ways, slope=1 if last else LEAK)
 
 
 class Align(nn.Module):
@@ -39,28 +46,30 @@ class Align(nn.Module):
     def __init__(self, dims: int, size: Size, ways: int = 1) -> None:
         super().__init__()
         self.ways, width = ways, size.width
-        self.shrink = nn.ModuleList(conv(dims, width, width, 3, ways, stride=2) for _ in "12")
-        self.smooth = nn.ModuleList(conv(dims, width, width, 3, ways) for _ in "12")
-        self.levels = nn.ModuleList(Level(dims, size, 2 * ways, not i) for i in range(LEVELS))
-        self.fuse = conv(dims, 2 * width, width, 1, ways)
+        layer = partial(Conv, dims, width, width, 3, ways, slope=LEAK)
+        self.shrink = nn.ModuleList(nn.Sequential(layer(stride=2), layer()) for _ in "12")
+        self.levels = nn.ModuleList(Level(dims, size, 2 * ways, i) for i in range(LEVELS))
+        self.fuse = Conv(dims, 2 * width, width, 1, ways)
 
     def forward(self, first: Tensor, second: Tensor, modulate: Modulate | None = None) -> Tensor:
-        pyramid, ways = [torch.cat([first, second])], 2 * self.ways
-        for shrink, smooth in zip(self.shrink, self.smooth, strict=True):
-            pyramid.append(leaky(smooth(leaky(shrink(pyramid[-1])))))
+        pyramid = [torch.cat([first, second])]
+        for shrink in self.shrink:
+            pyramid.append(shrink(pyramid[-1]))
         guide = aligned = torch.empty(0)
         level: Level
         for i, level in enumerate(self.levels):  # type: ignore[assignment]
             a, b = pyramid.pop().chunk(2)
             own = beside(a, b, self.ways)
-            seen = leaky(level.compare(beside(own, beside(b, a, self.ways), ways)))
+            seen = level.compare(own, beside(b, a, self.ways))
             if i:
-                seen = leaky(level.inherit(beside(seen, 2 * doubled(guide, seen), ways)))
-            guide = leaky(level.refine(seen))
+                seen = level.inherit(seen, doubled(2 * guide, seen))
+            guide = level.refine(seen)
             guide = guide + modulate(i, seen) if modulate else guide
             shifted = level.deform(own, guide)
-            aligned = level.merge(beside(shifted, doubled(aligned, own), ways)) if i else shifted
-            aligned = leaky(aligned) if pyramid else aligned
+            if i:
+                aligned = level.merge(shifted, doubled(aligned, own))
+            else:
+                aligned = functional.leaky_relu(shifted, LEAK)
         fused: Tensor = self.fuse(aligned)
         return fused
 
@@ -71,8 +80,8 @@ class DeformLSTM(nn.Module):
     def __init__(self, dims: int, size: Size) -> None:
         super().__init__()
         self.align = Align(dims, size, ways=2)
-        self.gates = conv(dims, 2 * size.width, 4 * size.width)
-        self.join = conv(dims, 2 * size.width, size.width, 1)
+        self.gates = Conv(dims, 2 * size.width, 4 * size.width)
+        self.join = Conv(dims, 2 * size.width, size.width, 1)
 
     def forward(self, sequence: Tensor) -> Tensor:
         """Of maps `(frames, batch, channels, *space)`."""
@@ -81,7 +90,7 @@ class DeformLSTM(nn.Module):
         for maps in both:
             states = self.align(torch.cat([maps, maps], 1), torch.cat([hidden, cell], 1))
             hidden, cell = states.chunk(2, 1)
-            admit, keep, show, news = self.gates(torch.cat([maps, hidden], 1)).chunk(4, 1)
+            admit, keep, show, news = self.gates(maps, hidden).chunk(4, 1)
             cell = keep.sigmoid() * cell + admit.sigmoid() * news.tanh()
             outputs.append(hidden := show.sigmoid() * cell.tanh())
         onward, back = torch.stack(outputs).chunk(2, 1)
@@ -92,7 +101,7 @@ class Encoder(nn.Module):
     def __init__(self, dims: int, fields: int, size: Size) -> None:
         super().__init__()
         blocks = (Residual(dims, size.width) for _ in range(size.front))
-        self.front = nn.Sequential(conv(dims, fields, size.width), nn.LeakyReLU(0.1), *blocks)
+        self.front = nn.Sequential(Conv(dims, fields, size.width, slope=LEAK), *blocks)
         self.align, self.lstm = Align(dims, size), DeformLSTM(dims, size)
         self.back = nn.Sequential(*(Residual(dims, size.width) for _ in range(size.back)))
 

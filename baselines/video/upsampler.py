@@ -98,13 +98,17 @@ def stage(
     done = torch.zeros((), dtype=torch.int64)
     for _ in run.steps(steps, keep=(network, optimizer, done)):
         optimizer.param_groups[0]["lr"] = run.recipe.lr * math.cos(done / steps * math.pi / 2) ** 2
-        pairs, points, values, mask, time_factor = examples()
-        errors = network.decode(network.encode(pairs, time_factor), points) - values
-        losses = (errors.square() + 1e-6).sqrt()
         optimizer.zero_grad()
-        (losses if mask is None else losses * mask).mean().backward()
+        loss(network, examples()).backward()
         optimizer.step()
         done += 1
+
+
+def loss(network: Network, patches: Patches) -> Tensor:
+    pairs, points, values, mask, time_factor = patches
+    errors = network.decode(network.encode(pairs, time_factor), points) - values
+    losses = (errors.square() + 1e-6).sqrt()
+    return (losses if mask is None else losses * mask).mean()
 
 
 class Upsampled:
@@ -124,23 +128,33 @@ class Upsampled:
         return self._state
 
     def sample(self, grid: Grid) -> Tensor:
-        pairs = zip(self._domain.axes, grid.axes, self._steps, strict=True)
-        along = [torch.from_numpy(own.positions(axis.unit) / step) for own, axis, step in pairs]
-        return self._at(torch.cartesian_prod(*along)).view(*grid.shape, -1)
+        axes = zip(self._domain.axes, grid.axes, self._steps, strict=True)
+        times, *along = (torch.from_numpy(own.positions(a.unit) / step) for own, a, step in axes)
+        mesh = torch.meshgrid(*(nodes.to(self._frames) for nodes in along), indexing="ij")
+        points = torch.stack([mesh[0], *mesh], -1).flatten(0, -2)
+        values = self._frames.new_empty(len(times), len(points), self._frames.shape[1])
+        for frame, time, pair in zip(values, times, self._pairs(times), strict=True):
+            points[:, 0] = float(time - pair)
+            frame[:] = self._decode(int(pair), points)
+        return values.view(*grid.shape, -1)
 
     def query(self, points: Tensor) -> Tensor:
         columns = zip(self._domain.axes, points.numpy(force=True).T, strict=True)
-        nodes = np.stack([axis.positions(unit) for axis, unit in columns], -1)
-        return self._at(torch.from_numpy(nodes / self._steps))
-
-    @torch.no_grad()
-    def _at(self, nodes: Tensor) -> Tensor:
-        """Of positions `(n, 1 + dims)`, counted in coarse nodes."""
-        nodes = nodes.to(self._frames.device)
-        pairs = nodes[:, 0].floor().clamp(max=len(self._frames) - 2)
+        found = np.stack([axis.positions(unit) for axis, unit in columns], -1)
+        nodes = torch.from_numpy(found / self._steps).to(self._frames.device)
+        pairs = self._pairs(nodes[:, 0])
         nodes[:, 0] -= pairs
         values = self._frames.new_empty(len(nodes), self._frames.shape[1])
-        for pair in pairs.unique().long().tolist():
-            for rows in (pairs == pair).nonzero()[:, 0].split(_CHUNK):
-                values[rows] = self._network.decode(self._maps(pair), nodes[None, rows].float())[0]
+        for pair in pairs.unique().tolist():
+            values[pairs == pair] = self._decode(int(pair), nodes[pairs == pair].float())
         return values
+
+    def _pairs(self, times: Tensor) -> Tensor:
+        return times.floor().clamp(max=len(self._frames) - 2)
+
+    @torch.no_grad()
+    def _decode(self, pair: int, points: Tensor) -> Tensor:
+        maps = self._maps(pair)
+        return torch.cat(
+            [self._network.decode(maps, some[None])[0] for some in points.split(_CHUNK)]
+        )

@@ -14,15 +14,19 @@ class MLP(nn.Module):
     """Dense layers of the given widths, input first, with ReLU after all but the last.
 
     They start as `nn.Linear` does. All weights are one parameter, which `matrices` cuts up.
+    With `omega0`, they have SIREN's sines in place of the ReLUs, and start as its later layers do.
     """
 
-    def __init__(self, *widths: int) -> None:
+    def __init__(self, *widths: int, omega0: float | None = None) -> None:
         super().__init__()
-        self.layers = Layers(widths, (RELU,) * (len(widths) - 2) + (LINEAR,), 1.0)
+        hidden = (RELU if omega0 is None else SINE,) * (len(widths) - 2)
+        self.layers = Layers(widths, (*hidden, LINEAR), omega0 or 1.0)
         self.weights = nn.Parameter(torch.empty(weight_count(self.layers)))
         for matrix in self.matrices():
             bound = 1 / math.sqrt(len(matrix) - 1)
             nn.init.uniform_(matrix, -bound, bound)
+            if omega0:
+                matrix[:-1] *= math.sqrt(6) / omega0
 
     def matrices(self) -> list[Tensor]:
         """A detached view of each layer as `(inputs + 1, outputs)`. The last row is the bias."""

@@ -1,6 +1,6 @@
 """Runs a kernel under autograd, with its plain twin for whatever the kernel cannot do."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -11,7 +11,7 @@ from torch.autograd import forward_ad
 from ..backend import active_backend
 from .trust import Comparison, Trial, trusted
 
-type Pullback = Callable[[Tensor], Sequence[Tensor | None]]
+type Pullback = Callable[[Tensor], Iterable[Tensor | None]]
 type Twin = Callable[..., Tensor]
 type Kernel = Callable[..., tuple[Tensor, Pullback]]
 
@@ -27,10 +27,12 @@ class Call(NamedTuple):
     kernels: Mapping[str, Kernel]
     twin: Twin
     inputs: tuple[Tensor, ...]
+    keeps_output: bool = False  # whether that function reads the kernel's output
 
 
 def array(tensor: Tensor) -> NDArray[Any]:
-    return tensor.detach().contiguous().numpy()
+    """For use inside a kernel, where autograd is off."""
+    return tensor.contiguous().numpy()
 
 
 def accelerate(call: Call, trial: Trial | None = None) -> Tensor:
@@ -39,17 +41,20 @@ def accelerate(call: Call, trial: Trial | None = None) -> Tensor:
     if family not in call.kernels:
         return call.twin(*call.inputs)
     active_backend().used = family
-    output: Tensor = _Accelerated.apply(call.kernels[family], call.twin, *call.inputs)
+    if not torch.is_grad_enabled():
+        return call.kernels[family](*call.inputs)[0]
+    output: Tensor = _Accelerated.apply(call, family, *call.inputs)
     return output
 
 
 def kernel_family(inputs: Sequence[Tensor], trial: Trial | None) -> str:
     """The kernels that may take these inputs, or "torch" for none."""
     device = inputs[0].device
-    if not active_backend().kernels or torch.compiler.is_compiling():
+    if torch.compiler.is_compiling() or not active_backend().kernels:
         return "torch"
-    if not all(tensor.device == device and _is_ordinary(tensor) for tensor in inputs):
-        return "torch"
+    for tensor in inputs:
+        if tensor.device != device or not _is_ordinary(tensor):
+            return "torch"
     family = FAMILIES.get(device.type, "torch")
     if family == "triton" and not (trial and all(map(Tensor.numel, inputs))):
         return "torch"
@@ -61,7 +66,7 @@ def compare(call: Call, generator: torch.Generator, tolerance: float) -> Iterato
     exact = [
         tensor.detach().double().requires_grad_(tensor.requires_grad) for tensor in call.inputs
     ]
-    output = _Accelerated.apply(call.kernels["triton"], call.twin, *call.inputs)
+    output = _Accelerated.apply(call, "triton", *call.inputs)
     expected = call.twin(*exact)
     yield Comparison(output.detach(), expected.detach(), 1e-3 if output.dim() == 0 else 1e-5)
     seed = torch.empty_like(output).uniform_(0.5, 1.5, generator=generator)
@@ -74,24 +79,26 @@ def compare(call: Call, generator: torch.Generator, tolerance: float) -> Iterato
 
 def _is_ordinary(tensor: Tensor) -> bool:
     """Float32, and not under `torch.func` or forward-mode differentiation."""
-    return (
-        tensor.dtype == torch.float32
-        and torch.func.debug_unwrap(tensor) is tensor
-        and forward_ad.unpack_dual(tensor).tangent is None
+    return tensor.dtype == torch.float32 and (
+        type(tensor) is torch.nn.Parameter
+        or (
+            torch.func.debug_unwrap(tensor) is tensor
+            and forward_ad.unpack_dual(tensor).tangent is None
+        )
     )
 
 
 class _Accelerated(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, kernel: Kernel, twin: Twin, *inputs: Tensor) -> Tensor:
-        output, ctx.pullback = kernel(*inputs)
-        ctx.twin = twin
-        ctx.save_for_backward(*inputs)
+    def forward(ctx: Any, call: Call, family: str, *inputs: Tensor) -> Tensor:
+        output, ctx.pullback = call.kernels[family](*inputs)
+        ctx.twin = call.twin
+        ctx.save_for_backward(*inputs, output if call.keeps_output else None)
         return output
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        inputs = ctx.saved_tensors  # raises if one was changed in place
+        *inputs, _ = ctx.saved_tensors  # raises if one was changed in place
         if not torch.is_grad_enabled():
             return None, None, *ctx.pullback(gradient)
         # This gradient will be differentiated in turn, which only the twin allows.

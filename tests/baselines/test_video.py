@@ -1,18 +1,15 @@
-"""The super-resolution networks, against direct loops and the papers' sizes."""
+"""The super-resolution networks, against the papers' sizes and closed forms."""
 
 from dataclasses import replace
-from itertools import product
 
-import numpy as np
 import pytest
 import torch
-from scipy.ndimage import map_coordinates
 
 from benchmark import Factors, Unsupported
+from benchmark.nn import sample
 from fieldbench_baselines.ffeinr import Ffeinr, VideoInr
 from fieldbench_baselines.tmnet import TMNet
 from fieldbench_baselines.video.encoder import Align, Size
-from fieldbench_baselines.video.layers import DeformConv, sample
 from fieldbench_baselines.video.patches import draw
 from tests.support import run_for, waves
 
@@ -41,34 +38,6 @@ def test_the_papers_networks_have_their_sizes_and_take_a_step(method, parameters
     assert sum(moved) > len(moved) / 2
 
 
-@pytest.mark.parametrize("shape", [(5, 4), (1, 3), (3, 2, 4)])
-def test_deformable_convolution_is_the_direct_loop(shape):
-    torch.manual_seed(0)
-    dims, width, groups, ways = len(shape), 4, 2, 2
-    layer = DeformConv(dims, width, groups, ways)
-    for parameter in layer.parameters():
-        torch.nn.init.normal_(parameter, std=0.2)
-    maps, guide = torch.randn(2, 2, ways * width, *shape)
-    with torch.no_grad():
-        found, steering = layer(maps, guide), layer.steer(guide).numpy()
-    steering = steering.reshape(2, ways * groups, dims + 1, 3**dims, *shape)
-    weights = layer.mix.weight.detach().numpy().reshape(ways, width, width, 3**dims)
-    expected = np.zeros((2, ways, width, *shape))
-    taps = list(enumerate(product((-1, 0, 1), repeat=dims)))
-    for item, channel, node, (tap, offset) in product(
-        range(2), range(ways * width), np.ndindex(shape), taps
-    ):
-        *shift, gate = steering[item, channel * groups // width, :, tap, *node]
-        where = np.add(node, offset) + shift[::-1]
-        (value,) = map_coordinates(maps[item, channel], where[:, None], None, 1, "grid-constant")
-        way, own = divmod(channel, width)
-        expected[item, way, :, *node] += weights[way, :, own, tap] * value / (1 + np.exp(-gate))
-    expected = expected.reshape(maps.shape) + layer.mix.bias.detach().numpy().reshape(
-        -1, *[1] * dims
-    )
-    assert found.numpy() == pytest.approx(expected, abs=1e-4)
-
-
 def test_the_ways_of_an_alignment_do_not_mix():
     align, (first, second) = Align(2, Size(4, 2, 1, 1), ways=2), torch.randn(2, 1, 8, 7, 9)
     for parameter in align.parameters():
@@ -77,13 +46,6 @@ def test_the_ways_of_an_alignment_do_not_mix():
     before, after = align(first, second), align(first, other)
     assert torch.equal(before[:, :4], after[:, :4])
     assert not torch.allclose(before[:, 4:], after[:, 4:])
-
-
-@pytest.mark.parametrize("shape", [(6, 4), (3, 5, 4)])
-def test_sampling_is_scipys(shape):
-    maps, positions = torch.randn(1, 1, *shape), 7 * torch.rand(1, 40, len(shape)) - 1
-    expected = map_coordinates(maps[0, 0], positions[0].T, order=1, mode="nearest")
-    assert sample(maps, positions).flatten().numpy() == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -95,7 +57,7 @@ def test_a_patchs_targets_lie_where_its_frames_say(shape, factors, most, stride)
     signal = replace(signal, values=signal.grid.points().view(signal.values.shape))
     run, _ = upsampling(signal, factors, batch=20)
     patches = draw(signal, run.factors, run, most, stride)
-    first, last = (sample(maps, patches.points[..., 1:]) for maps in patches.pairs)
+    first, last = (sample(maps, patches.points[..., 1:]) for maps in patches.pairs.movedim(2, -1))
     linear = first.lerp(last, patches.points[..., :1])
     torch.testing.assert_close(linear, patches.values)
     assert len(patches.points[..., 0].unique()) == patches.time_factor + 1

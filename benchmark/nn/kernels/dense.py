@@ -5,19 +5,19 @@ is the bias. Here they are padded with zeros to whole vectors.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from ...jit import kernel, prange
-from .simd import LANES, ROWS, WIDE, Floats, aligned_zeros, lanes, load, multiply_block, store
+from .simd import LANES, Floats, aligned_zeros, inline, inner, lanes, load, multiply, splat, store
 
 LINEAR, RELU, SINE = range(3)
 
 _TILE = 64
-_ONE, _TWO, _THREE = (lanes(n * LANES) for n in (1, 2, 3))
+_ONE = lanes(LANES)
 _FORWARD, _BACKWARD, _L1, _L1_ADDING = range(4)
 _NO_MASK = np.empty((0, 0), np.bool_)
 _NOTHING = np.empty((0, 0), np.float32)
@@ -25,8 +25,6 @@ _NOTHING = np.empty((0, 0), np.float32)
 _PI = tuple(map(np.float32, (201 / 64, 2029 / 2**21, math.pi - 201 / 64 - 2029 / 2**21)))  # summed
 _SIN = tuple(np.float32((-1) ** n / math.factorial(2 * n + 1)) for n in range(5, -1, -1))
 _COS = tuple(np.float32((-1) ** n / math.factorial(2 * n)) for n in range(6, -1, -1))
-
-_inner = kernel(_nrt=False, fastmath={"contract"}, no_cpython_wrapper=True)
 
 
 class Layers(NamedTuple):
@@ -145,7 +143,7 @@ def _run(
         )
 
 
-@_inner
+@inner
 def _run_points(
     mode: int,
     network: _Network,
@@ -165,7 +163,7 @@ def _run_points(
     for start in range(first, end, _TILE):
         count = min(_TILE, end - start)
         _copy(inputs[start : start + count], values[0], count, inputs.shape[1], False)
-        _forward_tile(network, values, slopes)
+        _forward_tile(network, values, slopes, mode != _FORWARD)
         given = outputs[start : start + count]
         if mode == _FORWARD:
             _copy(result, given, count, given.shape[1], False)
@@ -189,21 +187,21 @@ def _run_points(
     return loss
 
 
-@_inner
-def _forward_tile(network: _Network, values: Floats, slopes: Floats) -> None:
+@inner
+def _forward_tile(network: _Network, values: Floats, slopes: Floats, learning: bool) -> None:
     for layer, activation in enumerate(network.activations):
         inputs, outputs = network.widths[layer], network.widths[layer + 1]
         weights, out = network.weights[layer], values[layer + 1]
-        _multiply(out, values[layer], weights, weights[inputs], len(out), outputs, inputs)
+        multiply(out, values[layer], weights, weights[inputs], len(out), outputs, inputs)
         flat = out.flat
         if activation == RELU:
             for i in range(out.size):
                 flat[i] = np.float32(0) if flat[i] < 0 else flat[i]
         elif activation == SINE:
-            _sine(out, slopes[layer], network.omega)
+            _sine(out, slopes[layer, : _TILE * learning], outputs, network.omega)
 
 
-@_inner
+@inner
 def _backward_tile(
     network: _Network, values: Floats, slopes: Floats, deltas: Floats, sums: Floats, whole: bool
 ) -> None:
@@ -223,50 +221,50 @@ def _backward_tile(
             for i in range(_TILE):
                 bias = bias + load(delta, i, j, _ONE)
             store(total, bias_row, j, bias)
-        _multiply(total, values[layer].T, delta, total, inputs, outputs, len(delta))
+        multiply(total, values[layer].T, delta, total, inputs, outputs, len(delta))
         if layer or whole:
             back = network.transposed[layer]
-            _multiply(deltas[layer % 2], delta, back, back[outputs], len(delta), inputs, outputs)
+            multiply(deltas[layer % 2], delta, back, back[outputs], len(delta), inputs, outputs)
 
 
-@_inner
-def _multiply(
-    out: Floats, left: Floats, right: Floats, start: Floats, rows: int, columns: int, depth: int
-) -> None:
-    """`out = start + left @ right`, in the widest blocks that the registers hold."""
-    column = 0
-    while column < columns:
-        vectors = -((column - columns) // LANES) if WIDE else 1
-        vectors = 2 if vectors == 4 else min(vectors, 3)
-        for row in range(0, rows, ROWS):
-            if WIDE and vectors == 3:
-                multiply_block(out, left, right, start, row, column, depth, _THREE)
-            elif WIDE and vectors == 2:
-                multiply_block(out, left, right, start, row, column, depth, _TWO)
-            else:
-                multiply_block(out, left, right, start, row, column, depth, _ONE)
-        column += vectors * LANES
+@inner
+def _sine(values: Floats, slopes: Floats, columns: int, omega: np.float32) -> None:
+    """`sin(omega x)` in place, and its derivative if `slopes` has rows.
+
+    With x = k pi + r, sin x = (-1)^k sin r.
+    """
+    for i in range(_TILE):
+        for j in range(0, columns, LANES):
+            angle = _all(omega) * load(values, i, j, _ONE)
+            turns = _nearest(angle * _all(1 / math.pi))
+            rest = angle + turns * _all(-_PI[0]) + turns * _all(-_PI[1]) + turns * _all(-_PI[2])
+            odd = turns + _all(-2) * _nearest(turns * _all(0.5))
+            sign, square = _all(1) + _all(-2) * odd * odd, rest * rest
+            store(values, i, j, sign * rest * _polynomial(_SIN, square))
+            if len(slopes):
+                store(slopes, i, j, sign * _all(omega) * _polynomial(_COS, square))
 
 
-@_inner
-def _sine(values: Floats, slopes: Floats, omega: np.float32) -> None:
-    """`sin(omega x)` in place, and its derivative. With x = k pi + r, sin x = (-1)^k sin r."""
-    value, slope = values.flat, slopes.flat
-    for i in range(values.size):
-        angle = omega * value[i]
-        turns = np.rint(angle * np.float32(1 / math.pi))
-        rest = angle - turns * _PI[0] - turns * _PI[1] - turns * _PI[2]
-        half = turns * np.float32(0.5)
-        sign = np.float32(1) if half == np.rint(half) else np.float32(-1)
-        sine, cosine, square = _SIN[0], _COS[0], rest * rest
-        for n in range(1, len(_SIN)):
-            sine = sine * square + _SIN[n]
-        for n in range(1, len(_COS)):
-            cosine = cosine * square + _COS[n]
-        value[i], slope[i] = sign * rest * sine, sign * omega * cosine
+@inline
+def _all(value: float | np.float32) -> Any:
+    return splat(np.float32(value), _ONE)
 
 
-@_inner
+@inline
+def _nearest(values: Any) -> Any:
+    """Whole numbers, since a float32 of this size has no fraction."""
+    return values + _all(3 << 22) + _all(-3 << 22)
+
+
+@inline
+def _polynomial(coefficients: tuple[np.float32, ...], values: Any) -> Any:
+    found = _all(coefficients[0])
+    for n in range(1, len(coefficients)):
+        found = found * values + _all(coefficients[n])
+    return found
+
+
+@inner
 def _copy(source: Floats, target: Floats, rows: int, columns: int, adding: bool) -> None:
     whole = columns - columns % LANES
     for i in range(rows):

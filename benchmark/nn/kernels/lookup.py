@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 
 from ...jit import kernel, prange
-from .simd import Floats, Lanes, aligned_zeros, lanes, load, splat, store
+from .simd import Floats, Lanes, aligned_zeros, inline, inner, lanes, load, splat, store
 
 type Ints = NDArray[np.int64]
 type Rows = NDArray[np.uint32]
@@ -20,8 +20,6 @@ type Rows = NDArray[np.uint32]
 MOST_FEATURES = 64
 _TILE = 64
 _MOST_COPIED = 1 << 26  # floats in the threads' private copies of the gradient
-
-_inner = kernel(_nrt=False, fastmath={"contract"}, no_cpython_wrapper=True)
 
 
 class Layout(NamedTuple):
@@ -163,7 +161,7 @@ def _backward_group(
                     store(sums, row, 0, load(sums, row, 0, width) + share)
 
 
-@_inner
+@inner
 def _transpose(points: Floats, start: int, columns: Floats) -> int:
     tile = points[start : start + _TILE]
     for axis in range(len(columns)):
@@ -172,7 +170,7 @@ def _transpose(points: Floats, start: int, columns: Floats) -> int:
     return len(tile)
 
 
-@_inner
+@inner
 def _locate(layout: Layout, table: int, columns: Floats, rows: Rows, weights: Floats) -> int:
     """Fills `rows` and `weights`, `(corners, tile)`, for one table; returns how many corners."""
     modulus, corners = layout.moduli[table], 1
@@ -208,7 +206,7 @@ def _locate(layout: Layout, table: int, columns: Floats, rows: Rows, weights: Fl
     return corners
 
 
-@kernel(_nrt=False, fastmath={"contract"}, no_cpython_wrapper=True, forceinline=True)
+@inline
 def _blend(tables: Floats, rows: Rows, weights: Floats, corners: int, i: int, width: Lanes) -> Any:
     total = splat(0.0, width)
     for corner in range(corners):

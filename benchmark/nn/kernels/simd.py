@@ -6,7 +6,7 @@ bounds, and a vector is always read along the contiguous last axis.
 """
 
 import operator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, overload, register_model
 from numpy.typing import NDArray
 
-from ...jit import config
+from ...jit import config, kernel
 
 intrinsic: Any = extending.intrinsic  # whose stub keeps the typing context as an argument
 
@@ -27,11 +27,25 @@ type Lanes = tuple[int, ...]  # a width as a tuple's length, which Numba knows w
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 WIDE = "+avx512f" in _FEATURES  # 32 registers of 16 floats, or else at least 16 of 8
 LANES = 16 if WIDE else 8
-ROWS = 8  # of the block of a product that is summed in registers
+ROWS = 8  # a product takes its rows in multiples of this
+
+inner = kernel(_nrt=False, fastmath={"contract"}, no_cpython_wrapper=True)  # allocates nothing
+inline = kernel(_nrt=False, fastmath={"contract"}, no_cpython_wrapper=True, forceinline=True)
+
+
+class Shifted(NamedTuple):
+    """A matrix whose rows start anywhere in one array, and may overlap."""
+
+    flat: Floats
+    starts: NDArray[np.int64]
 
 
 def lanes(width: int) -> Lanes:
     return (0,) * width
+
+
+_ONE, _TWO, _THREE = (lanes(n * LANES) for n in (1, 2, 3))
+_EIGHT, _FOUR = lanes(8), lanes(4)
 
 
 def aligned_zeros(*shape: int) -> Floats:
@@ -57,7 +71,12 @@ class _Model(models.PrimitiveModel):
 
 
 def _address(context, builder, kind, value, index, width=None):
+    if isinstance(kind, types.BaseTuple):  # Shifted
+        value, starts = cgutils.unpack_tuple(builder, value)
+        start = builder.load(_address(context, builder, kind[1], starts, index[:1]))
+        kind, index = kind[0], [builder.add(start, index[1])]
     array = context.make_array(kind)(context, builder, value)
+    index = index[-kind.ndim :]  # one row stands for all
     pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
     return builder.bitcast(pointer, _llvm(width).as_pointer()) if width else pointer
 
@@ -102,6 +121,19 @@ def store(_, matrix, row, column, vector):
     return types.void(matrix, types.intp, types.intp, vector), generate
 
 
+@intrinsic
+def total(_, vector):
+    """The sum of the lanes."""
+
+    def generate(context, builder, signature, args):
+        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _llvm(vector.width)])
+        name = f"llvm.vector.reduce.fadd.v{vector.width}f32"
+        function = cgutils.get_or_insert_function(builder.module, kind, name)
+        return builder.call(function, [ir.FloatType()(-0.0), args[0]], fastmath=("reassoc",))
+
+    return types.float32(vector), generate
+
+
 def _define(symbol, instruction) -> None:
     @intrinsic
     def apply(_, left, right):
@@ -121,33 +153,77 @@ _define(operator.add, "fadd")
 _define(operator.mul, "fmul")
 
 
-@intrinsic
-def multiply_block(_, out, left, right, start, row, column, depth, width):
-    """One block, `ROWS` by `len(width)`, of `out = start + left[:, :depth] @ right[:depth]`.
+@inner
+def rounded(count: int, unit: int) -> int:
+    return -(-count // unit) * unit
 
-    `start` is a matrix, or one row for all. The Python loops unroll, at compile time, into one
-    register for each sum.
+
+@inline
+def copy(source: Floats, i: int, j: int, target: Floats, k: int, m: int, count: int) -> None:
+    """`target[k, m : m + count] = source[i, j : j + count]`, for rows too short for a loop."""
+    if count >= 8:
+        for at in range(0, count - 8, 8):
+            store(target, k, m + at, load(source, i, j + at, _EIGHT))
+        store(target, k, m + count - 8, load(source, i, j + count - 8, _EIGHT))
+    elif count >= 4:
+        store(target, k, m, load(source, i, j, _FOUR))
+        store(target, k, m + count - 4, load(source, i, j + count - 4, _FOUR))
+    else:
+        for at in range(count):
+            target[k, m + at] = source[i, j + at]
+
+
+@inner
+def multiply(
+    out: Floats,
+    left: Floats | Shifted,
+    right: Floats | Shifted,
+    start: Floats,
+    rows: int,
+    columns: int,
+    depth: int,
+) -> None:
+    """`out = start + left @ right`, in the widest blocks that the registers hold.
+
+    `start` is a matrix, or one row for all. It runs on to whole `ROWS` and whole vectors.
     """
+    column = 0
+    while column < columns:
+        vectors = -((column - columns) // LANES)
+        vectors = 2 if vectors == 4 else min(vectors, 3)
+        for row in range(0, rows, ROWS if WIDE or vectors == 1 else ROWS // 2):
+            if vectors == 3:
+                _block(out, left, right, start, row, column, depth, _THREE)
+            elif vectors == 2:
+                _block(out, left, right, start, row, column, depth, _TWO)
+            else:
+                _block(out, left, right, start, row, column, depth, _ONE)
+        column += vectors * LANES
+
+
+@intrinsic
+def _block(_, out, left, right, start, row, column, depth, width):
+    """The Python loops unroll, at compile time, into one register for each sum."""
+    height = ROWS if WIDE or len(width) == LANES else ROWS // 2
 
     def generate(context, builder, signature, args):
         def at(which, *index, width=LANES):
-            kind = signature.args[which]
-            return _address(context, builder, kind, args[which], index[-kind.ndim :], width)
+            return _address(context, builder, signature.args[which], args[which], index, width)
 
-        rows = [builder.add(args[4], args[4].type(i)) for i in range(ROWS)]
+        rows = [builder.add(args[4], args[4].type(i)) for i in range(height)]
         columns = [builder.add(args[5], args[5].type(j)) for j in range(0, len(width), LANES)]
         starts = [[builder.load(at(3, i, j), align=4) for j in columns] for i in rows]
         sums = [[cgutils.alloca_once_value(builder, value) for value in row] for row in starts]
         with cgutils.for_range(builder, args[6]) as loop:
             vectors = [builder.load(at(2, loop.index, j), align=4) for j in columns]
-            for i, totals in zip(rows, sums, strict=True):
+            for i, cells in zip(rows, sums, strict=True):
                 factor = _repeat(builder, builder.load(at(1, i, loop.index, width=None)), LANES)
-                for vector, total in zip(vectors, totals, strict=True):
+                for vector, cell in zip(vectors, cells, strict=True):
                     term = builder.fmul(factor, vector, flags=_FUSED)
-                    builder.store(builder.fadd(builder.load(total), term, flags=_FUSED), total)
-        for i, totals in zip(rows, sums, strict=True):
-            for j, total in zip(columns, totals, strict=True):
-                builder.store(builder.load(total), at(0, i, j), align=4)
+                    builder.store(builder.fadd(builder.load(cell), term, flags=_FUSED), cell)
+        for i, cells in zip(rows, sums, strict=True):
+            for j, cell in zip(columns, cells, strict=True):
+                builder.store(builder.load(cell), at(0, i, j), align=4)
 
     index = types.intp
     return types.void(out, left, right, start, index, index, index, width), generate
