@@ -22,7 +22,7 @@ from .stack import l1_loss
 from .tables import Tables
 
 _PART = 1 << 18  # points a pass; a larger batch adds up the gradients of its parts
-_CPU_CHUNK = 1 << 15  # and when sampling on a CPU
+_CPU_CHUNK = 1 << 14  # and for each thread, when sampling on a CPU
 
 
 class Network(nn.Module):
@@ -34,7 +34,16 @@ class Network(nn.Module):
         self.decoders = nn.ModuleList(decoders)
 
     def forward(self, points: Tensor) -> Tensor:
-        features = self.encoder(points)
+        return self.decode(self.encoder(points))
+
+    def on_grid(self, grid: Grid) -> Tensor:
+        """`self(grid.points())`, sooner where the encoder is the toolkit's tables."""
+        if type(self) is Network and type(self.encoder) is Tables and not _hooked(self):
+            return self.decode(self.encoder.on_grid(grid))
+        values: Tensor = self(grid.points(device=next(self.parameters()).device))
+        return values
+
+    def decode(self, features: Tensor) -> Tensor:
         return torch.cat([decoder(features) for decoder in self.decoders], dim=-1)
 
     def l1_loss(self, batch: Batch) -> Tensor:
@@ -80,16 +89,13 @@ class NeuralField(ABC):
         """Whether a GPU may repeat a recording of one step, in which no Python runs again."""
         own = (Network, nn.ModuleList, nn.Sequential, Tables, MLP, Sines)
         plain = all(type(module) in own for module in network.modules())
-        hooked = any(m._forward_hooks or m._forward_pre_hooks for m in network.modules()) or any(
-            parameter._backward_hooks for parameter in network.parameters()
-        )
-        return plain and not hooked and self._inherits("loss", "optimizer")
+        return plain and not _hooked(network) and self._inherits("loss", "optimizer")
 
     def sample(self, network: Network, grid: Grid) -> Tensor:
         """The network's values `(*grid.shape, fields)`."""
-        points = grid.points(device=next(network.parameters()).device)
-        chunks = points.split(_CPU_CHUNK if points.is_cpu else _PART)
-        return torch.cat([network(chunk) for chunk in chunks]).view(*grid.shape, -1)
+        on_cpu = next(network.parameters()).is_cpu
+        slabs = grid.slabs(_CPU_CHUNK * torch.get_num_threads() if on_cpu else _PART)
+        return torch.cat([network.on_grid(grid[index]) for index in slabs]).view(*grid.shape, -1)
 
     def capacity(self, run: Run) -> int:
         """How many parameters the budget holds."""
@@ -196,6 +202,12 @@ class Fitted:
 
     def state(self) -> dict[str, Tensor]:
         return self.method._stored(self.network)
+
+
+def _hooked(network: Network) -> bool:
+    return any(m._forward_hooks or m._forward_pre_hooks for m in network.modules()) or any(
+        parameter._backward_hooks for parameter in network.parameters()
+    )
 
 
 @torch.no_grad()

@@ -9,9 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .kernels import lookup
+from ..grid import Grid
+from .kernels import lookup, separable
 from .trust import ROWS, Comparison, Trial
-from .twins import Call, Pullback, accelerate, array, compare
+from .twins import Call, Pullback, accelerate, array, compare, kernel_family
 
 PRIMES = (1, 2654435761, 805459861, 3674653429, 2097192037)
 
@@ -66,6 +67,17 @@ class Tables(nn.Module):
             return self._plain(self.values, points)
         key = self.layout.shapes.tobytes(), self.layout.per_group, self.values.shape
         return accelerate(self._call(self.values, points), Trial("the lookup", key, self._trial))
+
+    def on_grid(self, grid: Grid) -> Tensor:
+        """`self(grid.points())`. Where no gradient is wanted, a CPU takes an axis at a time."""
+        values, (dims,) = self.values, self.layout.shapes.shape[1:]
+        usual = (len(grid.dims), len(values)) == (dims, sum(self.rows))
+        usual &= values.shape[1] <= lookup.MOST_FEATURES and not torch.is_grad_enabled()
+        if usual and kernel_family([values], None) == "numba":
+            units = [axis.unit.astype(np.float32) for axis in grid.dims]
+            return torch.from_numpy(separable.forward(self.layout, array(values), units))
+        features: Tensor = self(grid.points(device=values.device))
+        return features
 
     def _call(self, values: Tensor, points: Tensor) -> Call:
         return Call({"numba": self._on_cpu, "triton": self._on_gpu}, self._plain, (values, points))

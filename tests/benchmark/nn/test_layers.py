@@ -13,7 +13,7 @@ from scipy.interpolate import RegularGridInterpolator
 from torch.autograd import forward_ad
 from torch.testing import assert_close
 
-from benchmark import Batch
+from benchmark import Axis, Batch, Grid
 from benchmark.backend import using_backend
 from benchmark.nn import MLP, Network, Sines, Tables, l1_loss
 
@@ -90,6 +90,14 @@ def test_tables(data, dims, per_group, features, hashed):
     points = torch.rand(data.draw(st.integers(1, 200)), dims)
     points = torch.cat([points, torch.zeros(1, dims), torch.ones(1, dims), points[:1] * 3 - 1])
     assert_twins(lambda: tables(points), tables.values)
+
+    # Any slab of a grid that is uneven, descending, or finer or coarser than the tables.
+    steps = (torch.rand(data.draw(st.integers(2, 12))) + 0.01 for _ in range(dims))
+    axes = (Axis(f"a{i}", (-1) ** i * each.cumsum(0).numpy()) for i, each in enumerate(steps))
+    cuts = st.sampled_from([slice(None), slice(1, 2), slice(None, None, 5), slice(None, None, -1)])
+    grid = Grid(tuple(axis[data.draw(cuts)] for axis in axes))
+    with torch.no_grad():
+        assert_close(tables.on_grid(grid), tables(grid.points()), rtol=0, atol=3e-6)
 
 
 def test_a_dense_table_is_scipys_multilinear_interpolation():
