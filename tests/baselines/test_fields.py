@@ -7,7 +7,7 @@ from torch.testing import assert_close
 from benchmark import Domain, Recipe, Run, Unsupported
 from benchmark.models import state_bytes
 from benchmark.registry import resolve
-from tests.perf.plain import plain
+from tests.perf.suite.plain import plain
 from tests.support import Waves, grid_of, records_of, run_for, waves
 
 FIELDS = ("siren", "hash", "fhash", "kplanes")

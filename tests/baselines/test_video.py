@@ -6,11 +6,13 @@ import pytest
 import torch
 
 from benchmark import Factors, Unsupported
+from benchmark.backend import using_backend
 from benchmark.nn import sample
 from fieldbench_baselines.ffeinr import Ffeinr, VideoInr
 from fieldbench_baselines.tmnet import TMNet
 from fieldbench_baselines.video.encoder import Align, Size
 from fieldbench_baselines.video.patches import draw
+from tests.perf.suite.plain_video import plain_video
 from tests.support import run_for, waves
 
 
@@ -36,6 +38,21 @@ def test_the_papers_networks_have_their_sizes_and_take_a_step(method, parameters
     after = method.pretrain([scaled], run)
     moved = [not torch.equal(after[name], old) for name, old in before.state_dict().items()]
     assert sum(moved) > len(moved) / 2
+
+
+@pytest.mark.parametrize("method", [Ffeinr(width=8, groups=2), TMNet()], ids=str)
+def test_a_network_is_the_papers_equations(method):
+    run, scaled = upsampling(waves((5, 41, 29)), (4, 2))
+    run = replace(run, recipe=replace(run.recipe, omega0=2))
+    network, patches = method.network(run, run.factors), draw(scaled, run.factors, run, 200)
+    for name, parameter in network.named_parameters():
+        if "steer" in name or "bias" in name:
+            torch.nn.init.normal_(parameter, std=0.1)
+    ours = network.decode(network.encode(patches.pairs, 2), patches.points)
+    with using_backend("torch"):
+        peer = plain_video(network)
+        theirs = peer.decode(peer.encode(patches.pairs, 2), patches.points)
+    torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-3 * theirs.std().item())
 
 
 def test_the_ways_of_an_alignment_do_not_mix():

@@ -1,11 +1,14 @@
 """The hash grid on tiny-cuda-nn, the fastest peer on a GPU. It is float16 and has no biases."""
 
-import pytest
+from importlib.util import find_spec
 
 
-def tiny(network, fused):
+def tiny(method, network, implementation):
     """Our network's levels and decoder, with tables no larger than ours."""
-    tinycudann = pytest.importorskip("tinycudann")
+    if method != "hash" or not find_spec("tinycudann"):
+        raise NotImplementedError("tinycudann is a peer for `hash`, where it is installed")
+    import tinycudann
+
     tables, widths = network.encoder, network.decoders[0].layers.widths
     shapes = tables.layout.shapes
     coarsest, finest = int(shapes[0].max()), int(shapes[-1].max())
@@ -25,5 +28,5 @@ def tiny(network, fused):
         "n_hidden_layers": len(widths) - 2,
     }
     peer = tinycudann.NetworkWithInputEncoding(shapes.shape[1], widths[-1], encoding, decoder)
-    peer.jit_fusion = fused
+    peer.jit_fusion = implementation.endswith("jit")
     return peer
