@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple, Self
@@ -13,6 +14,8 @@ from ..registry import KINDS, entries
 
 log = logging.getLogger("fieldbench")
 
+type Codecs = dict[Hashable, dict[str, Record]]  # by data and aim, and then by method
+
 _HIGHER_IS_BETTER = ("psnr", "ssim")
 
 
@@ -21,30 +24,33 @@ class Standing:
     """An entry on one board: a method with an init, over all cases and seeds."""
 
     records: Sequence[Record]
+    case: str | None = None  # the one that is ranked, if not the mean of all
 
     def at(self, case: str | None) -> Self:
-        """The entry as if this case were the ranked one."""
-        return replace(self, records=[replace(record, rank_case=case) for record in self.records])
+        return replace(self, case=case)
 
-    @property
+    @cached_property
     def ranked(self) -> list[Record]:
-        return [r for r in self.records if r.rank_case in (None, r.row.case)]
+        return [record for record in self.records if self.case in (None, record.row.case)]
 
     def mean(self, key: str) -> float | None:
         """Over seeds, then cases. None unless every case has a value: nothing is skipped."""
-        cases = grouped(self.ranked, lambda record: record.row.case)
-        values = [[getattr(record.row, key) for record in records] for records in cases]
+        values = [[getattr(record.row, key) for record in records] for records in self._cases]
         if self.shortfall or any(None in seeds for seeds in values):
             return None
         return fmean(map(fmean, values))
 
-    @property
+    @cached_property
+    def _cases(self) -> list[list[Record]]:
+        return grouped(self.ranked, lambda record: record.row.case)
+
+    @cached_property
     def shortfall(self) -> str | None:
         """Why it has no means."""
         if statuses := sorted({record.row.status for record in self.ranked} - {"ok"}):
             return ", ".join(statuses)
-        if case := self.records[0].rank_case:
-            return None if self.ranked else f"no {case}"
+        if self.case:
+            return None if self.ranked else f"no {self.case}"
         run, cases = {record.row.case for record in self.records}, self.records[0].cases
         return None if run >= set(cases) else f"{len(run)} of {len(cases)} cases"
 
@@ -90,10 +96,10 @@ def boards(records: Iterable[Record]) -> list[Board]:
         ordered = sorted(standings, key=_order)
         jobs = (record for standing in ordered for record in standing.records)
         beside = [found for job in jobs for found in _references(job, codecs)]
-        return Board(standings[0].records[0], ordered, beside)
+        return Board(replace(standings[0].records[0], rank_case=case), ordered, beside)
 
     records = list(records)
-    codecs = sorted((r for r in records if r.division == REFERENCE), key=lambda r: r.path)
+    codecs = _by_aim(record for record in records if record.division == REFERENCE)
     return [
         board(alike)
         for group in grouped((r for r in records if r.division != REFERENCE), terms)
@@ -101,12 +107,18 @@ def boards(records: Iterable[Record]) -> list[Board]:
     ]
 
 
-def _references(job: Record, codecs: Sequence[Record]) -> Iterator[Reference]:
-    if job.aims:
-        ratio, psnr = job.aims
-        same = [codec for codec in codecs if codec.sha256 == job.sha256]
-        yield from (Reference(c, job, "bytes") for c in same if c.row.target_ratio == ratio)
-        yield from (Reference(c, job, "psnr") for c in same if c.settings.get("psnr") == psnr)
+def _by_aim(codecs: Iterable[Record]) -> Codecs:
+    """No seed or machine changes what a compressor gives, so one record of each is kept."""
+    found: Codecs = defaultdict(dict)
+    for codec in sorted(codecs, key=lambda record: (record.row.method, record.identity)):
+        for aim in ("bytes", codec.row.target_ratio), ("psnr", codec.settings.get("psnr")):
+            found[codec.sha256, *aim].setdefault(codec.row.method, codec)
+    return found
+
+
+def _references(job: Record, codecs: Codecs) -> Iterator[Reference]:
+    for aim in zip(("bytes", "psnr"), job.aims or (), strict=False):
+        yield from (Reference(codec, job, aim[0]) for codec in codecs[job.sha256, *aim].values())
 
 
 def _by_content(standings: Iterable[Standing]) -> list[list[Standing]]:

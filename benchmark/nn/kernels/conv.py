@@ -14,7 +14,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...jit import kernel, prange
-from .simd import LANES, ROWS, Floats, Shifted, copy, inner, multiply, rounded
+from .simd import (
+    FULL,
+    LANES,
+    ROWS,
+    Floats,
+    Shifted,
+    copy,
+    inner,
+    load,
+    multiply,
+    rounded,
+    splat,
+    store,
+    where_less,
+)
 
 type Ints = NDArray[np.int64]
 
@@ -156,9 +170,10 @@ def _map_jobs(
         matrix = matrices[item % len(matrices)]
         multiply(result, matrix, seen, result[-1], outputs, count, matrix.shape[1])
         for channel in range(outputs if slope != 1 else 0):
-            row = result[channel]
-            for i in range(count):
-                row[i] *= np.float32(1) if row[i] > 0 else slope
+            for i in range(0, count, LANES):
+                value = load(result, channel, i, FULL)
+                leaked = splat(slope, FULL) * value
+                store(result, channel, i, where_less(value, splat(0.0, FULL), leaked, value))
         _unpack(shape, result, top, out[item], rest[item])
 
 

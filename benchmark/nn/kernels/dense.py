@@ -12,12 +12,23 @@ import torch
 from numpy.typing import NDArray
 
 from ...jit import kernel, prange
-from .simd import LANES, Floats, aligned_zeros, inline, inner, lanes, load, multiply, splat, store
+from .simd import (
+    FULL,
+    LANES,
+    Floats,
+    aligned_zeros,
+    inline,
+    inner,
+    load,
+    multiply,
+    splat,
+    store,
+    where_less,
+)
 
 LINEAR, RELU, SINE = range(3)
 
 _TILE = 64
-_ONE = lanes(LANES)
 _FORWARD, _BACKWARD, _L1, _L1_ADDING = range(4)
 _NO_MASK = np.empty((0, 0), np.bool_)
 _NOTHING = np.empty((0, 0), np.float32)
@@ -193,10 +204,11 @@ def _forward_tile(network: _Network, values: Floats, slopes: Floats, learning: b
         inputs, outputs = network.widths[layer], network.widths[layer + 1]
         weights, out = network.weights[layer], values[layer + 1]
         multiply(out, values[layer], weights, weights[inputs], len(out), outputs, inputs)
-        flat = out.flat
         if activation == RELU:
-            for i in range(out.size):
-                flat[i] = np.float32(0) if flat[i] < 0 else flat[i]
+            for j in range(0, outputs, LANES):
+                for i in range(_TILE):
+                    value = load(out, i, j, FULL)
+                    store(out, i, j, where_less(value, _all(0), _all(0), value))
         elif activation == SINE:
             _sine(out, slopes[layer, : _TILE * learning], outputs, network.omega)
 
@@ -208,18 +220,18 @@ def _backward_tile(
     for layer in range(len(network.activations) - 1, -1, -1):
         inputs, outputs = network.widths[layer], network.widths[layer + 1]
         delta, total = deltas[(layer + 1) % 2], sums[layer]
-        flat, value, slope = delta.flat, values[layer + 1].flat, slopes[layer].flat
-        if network.activations[layer] == RELU:
-            for i in range(delta.size):
-                flat[i] *= np.float32(value[i] > 0)
-        elif network.activations[layer] == SINE:
-            for i in range(delta.size):
-                flat[i] *= slope[i]
+        activation, value, slope = network.activations[layer], values[layer + 1], slopes[layer]
         bias_row = len(total) - 1
         for j in range(0, outputs, LANES):
-            bias = load(total, bias_row, j, _ONE)
+            bias = load(total, bias_row, j, FULL)
             for i in range(_TILE):
-                bias = bias + load(delta, i, j, _ONE)
+                before = load(delta, i, j, FULL)
+                if activation == RELU:
+                    before = before * where_less(_all(0), load(value, i, j, FULL), _all(1), _all(0))
+                elif activation == SINE:
+                    before = before * load(slope, i, j, FULL)
+                store(delta, i, j, before)
+                bias = bias + before
             store(total, bias_row, j, bias)
         multiply(total, values[layer].T, delta, total, inputs, outputs, len(delta))
         if layer or whole:
@@ -235,7 +247,7 @@ def _sine(values: Floats, slopes: Floats, columns: int, omega: np.float32) -> No
     """
     for i in range(_TILE):
         for j in range(0, columns, LANES):
-            angle = _all(omega) * load(values, i, j, _ONE)
+            angle = _all(omega) * load(values, i, j, FULL)
             turns = _nearest(angle * _all(1 / math.pi))
             rest = angle + turns * _all(-_PI[0]) + turns * _all(-_PI[1]) + turns * _all(-_PI[2])
             odd = turns + _all(-2) * _nearest(turns * _all(0.5))
@@ -247,7 +259,7 @@ def _sine(values: Floats, slopes: Floats, columns: int, omega: np.float32) -> No
 
 @inline
 def _all(value: float | np.float32) -> Any:
-    return splat(np.float32(value), _ONE)
+    return splat(np.float32(value), FULL)
 
 
 @inline
@@ -269,7 +281,7 @@ def _copy(source: Floats, target: Floats, rows: int, columns: int, adding: bool)
     whole = columns - columns % LANES
     for i in range(rows):
         for j in range(0, whole, LANES):
-            value = load(source, i, j, _ONE)
-            store(target, i, j, value + load(target, i, j, _ONE) if adding else value)
+            value = load(source, i, j, FULL)
+            store(target, i, j, value + load(target, i, j, FULL) if adding else value)
         for j in range(whole, columns):
             target[i, j] = source[i, j] + target[i, j] if adding else source[i, j]

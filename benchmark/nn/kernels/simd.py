@@ -44,7 +44,7 @@ def lanes(width: int) -> Lanes:
     return (0,) * width
 
 
-_ONE, _TWO, _THREE = (lanes(n * LANES) for n in (1, 2, 3))
+FULL, _TWO, _THREE = (lanes(n * LANES) for n in (1, 2, 3))  # in whole registers
 _EIGHT, _FOUR = lanes(8), lanes(4)
 
 
@@ -134,6 +134,16 @@ def total(_, vector):
     return types.float32(vector), generate
 
 
+@intrinsic
+def where_less(_, left, right, then, otherwise):
+    """A choice for each lane. A scalar loop would compile to masked stores, which can be slow."""
+
+    def generate(context, builder, signature, args):
+        return builder.select(builder.fcmp_ordered("<", args[0], args[1]), args[2], args[3])
+
+    return left(left, right, then, otherwise), generate
+
+
 def _define(symbol, instruction) -> None:
     @intrinsic
     def apply(_, left, right):
@@ -197,7 +207,7 @@ def multiply(
             elif vectors == 2:
                 _block(out, left, right, start, row, column, depth, _TWO)
             else:
-                _block(out, left, right, start, row, column, depth, _ONE)
+                _block(out, left, right, start, row, column, depth, FULL)
         column += vectors * LANES
 
 
