@@ -51,10 +51,10 @@ def layers(space: Sequence[int], window: Sequence[int]) -> Iterator[tuple[Index,
         yield (*before, slice(part.start, part.stop + halo)), (*before, slice(own))
 
 
-def tiles(shape: Sequence[int]) -> Iterator[Index]:
+def tiles(shape: Sequence[int], most: int | None = None) -> Iterator[Index]:
     """Cuts a frame into boxes that fit in a chunk: near cubes, so that their halos are small."""
     sides = list(shape)
-    while math.prod(sides) > CHUNK:
+    while math.prod(sides) > (most or CHUNK):
         longest = sides.index(max(sides))
         sides[longest] = math.ceil(sides[longest] / 2)
     return product(*map(cut, shape, sides))

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from ..grid import Grid
 from .chunks import Pair, require_shape, tiles
-from .ssim_kernel import C1, C2, WIDTH, kernel_sums
+from .ssim_kernel import C1, C2, ROW, WIDTH, kernel_sums
 
 
 def ssim_window(grid: Grid) -> tuple[int, ...]:
@@ -35,9 +35,14 @@ def ssim_sums(pair: Pair, window: Sequence[int]) -> Tensor:
     """The summed SSIM and the count of the windows with no invalid point: `(2, field, frames)`."""
     sums = kernel_sums if pair.truth.is_cpu else plain_sums
     corners = [length - width + 1 for length, width in zip(pair.space, window, strict=True)]
+    if sums is kernel_sums:  # which cuts up the leading axes by itself
+        leading = [slice(0, length) for length in corners[: 1 + (len(corners) > 2)]]
+        parts = [(*leading, *tile) for tile in tiles(corners[len(leading) :], ROW)]
+    else:
+        parts = list(tiles(corners))
     boxes = (
-        tuple(slice(s.start, s.stop + width - 1) for s, width in zip(tile, window, strict=True))
-        for tile in tiles(corners)
+        tuple(slice(s.start, s.stop + width - 1) for s, width in zip(part, window, strict=True))
+        for part in parts
     )
     totals = pair.low.new_zeros(2, len(pair.low), len(pair.truth))
     for box in boxes:

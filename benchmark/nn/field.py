@@ -115,8 +115,7 @@ class NeuralField(ABC):
 
         def build(size: int, signals: int = 1) -> Network:
             encoder = self.encoder(size, run).to(run.device).eval()
-            with torch.no_grad():
-                features = encoder(torch.zeros(1, run.domain.dims, device=run.device)).shape[-1]
+            features = _width(encoder, run)
             return Network(encoder, (self.decoder(size, features, run) for _ in range(signals)))
 
         def cost(size: int) -> int:
@@ -202,6 +201,13 @@ class Fitted:
 
     def state(self) -> dict[str, Tensor]:
         return self.method._stored(self.network)
+
+
+@torch.no_grad()
+def _width(encoder: nn.Module, run: Run) -> int:
+    if type(encoder) is Tables:  # whose twin would take most of the search for a size
+        return len(encoder.rows) // encoder.layout.per_group * encoder.values.shape[1]
+    return int(encoder(torch.zeros(1, run.domain.dims, device=run.device)).shape[-1])
 
 
 def _hooked(network: Network) -> bool:

@@ -8,7 +8,7 @@ from ..domain import Domain
 from ..interfaces import Model, Thresholds
 from ..models import Reconstruction
 from ..signals import Signal
-from .screens import ErrorScreen, SsimScreen
+from .screens import Anchor, ErrorScreen, SsimScreen
 
 EARLY = 0.02  # of the steps, for `psnr_early`
 
@@ -24,6 +24,7 @@ class History:
     steps_to_psnr: int | None = None
     seconds_to_psnr: float | None = None
     steps_to_ssim: int | None = None
+    anchor: Anchor | None = None
 
 
 class Monitor:
@@ -46,12 +47,15 @@ class Monitor:
         whole, with_ssim = True, ssim is not None
         if fitted.has_query:
             estimate, might_pass = self._error_screen.estimate(fitted, psnr)
-            with_ssim = ssim is not None and self._ssim_screen.might_reach(ssim, fitted)
+            if ssim is not None:
+                with_ssim = self._ssim_screen.might_reach(ssim, fitted, self.history.anchor)
             whole = might_pass or with_ssim or step == self._early
         if not whole:
             self._add(step, seconds, estimate)
             return
         quality = metrics.measure(self._truth, fitted.at, with_ssim)
+        if fitted.has_query and quality.ssim is not None:
+            self.history.anchor = quality.ssim, self._ssim_screen.latest
         self.confirm(step, seconds, metrics.psnr(quality.error), quality.ssim)
 
     def confirm(self, step: int, seconds: float, psnr: float, ssim: float | None) -> None:

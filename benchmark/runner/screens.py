@@ -10,6 +10,8 @@ from ..errors import Diverged
 from ..models import Reconstruction
 from ..signals import Signal
 
+type Anchor = tuple[float, Tensor]  # the whole signal's SSIM at a check, and the windows' there
+
 _DOUBT = 3.5  # standard errors by which an estimate must miss a threshold to rule it out
 _POINTS = (1 << 13, 1 << 16)  # a first look, then a closer one
 _FEWEST = 16  # valid samples of a field that say anything
@@ -68,7 +70,7 @@ class SsimScreen:
     def __init__(self, truth: Signal) -> None:
         generator = torch.Generator().manual_seed(0)
         window = (1, *metrics.ssim_window(truth.grid))
-        self._samples = []
+        self._samples, self.latest = [], torch.empty(0)  # the closer look's last scores
         for points in _POINTS:
             count = max(points // math.prod(window), 2 * _FEWEST)
             nodes = torch.zeros((count, 1), dtype=torch.int64)
@@ -77,9 +79,21 @@ class SsimScreen:
                 nodes = (nodes[..., None] * length + first + torch.arange(width)).flatten(1)
             self._samples.append(_Sample(truth, nodes))
 
-    def might_reach(self, threshold: float, fitted: Reconstruction) -> bool:
+    def might_reach(self, threshold: float, fitted: Reconstruction, anchor: Anchor | None) -> bool:
         for sample in self._samples:
-            scores = metrics.window_ssim(sample.truth.mT, sample.predict(fitted).mT)
-            if sum(_mean_and_doubt(scores, sample.valid.all(1))) < threshold:
+            scores, valid = _scores(sample, fitted), sample.valid.all(1)
+            mean, doubt = _mean_and_doubt(scores, valid)
+            if mean + doubt < threshold:
                 return False
-        return True
+        self.latest = scores
+        if anchor is None:
+            return True
+        # Windows differ far more from each other than from themselves a few steps ago.
+        whole, before = anchor
+        gain, doubt = _mean_and_doubt(scores - before.to(scores.device), valid)
+        # The sample's own mean counts if it is higher: a flaw that it did not see may be gone.
+        return max(whole + gain, mean) + doubt >= threshold
+
+
+def _scores(sample: _Sample, fitted: Reconstruction) -> Tensor:
+    return metrics.window_ssim(sample.truth.mT, sample.predict(fitted).mT)

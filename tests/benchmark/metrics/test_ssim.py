@@ -32,6 +32,14 @@ def test_ssim_is_scikit_images(space, dtype):
     assert scores.ssim == pytest.approx(np.mean(each), abs=1e-7)
 
 
+@pytest.mark.parametrize("space", [(5000,), (130, 61), (16, 70, 90), (7, 8, 4200), (7, 9, 80, 75)])
+@pytest.mark.parametrize("fields", [1, 3])
+def test_the_strips_of_a_large_frame_cover_it_once(space, fields):
+    x, y = noisy(1, *space, fields)
+    each = [oracle(x[..., i], y[..., i]) for i in range(fields)]
+    assert scored(signal(x), y).ssim == pytest.approx(np.mean(each), abs=1e-10)
+
+
 def test_a_field_is_not_similar_to_its_negative():
     x = np.random.default_rng(0).normal(size=(1, 32, 32, 1))
     assert scored(signal(x), -x).ssim < -0.8

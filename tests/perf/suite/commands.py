@@ -67,10 +67,11 @@ class Overhead(Tracked):
     """The share of a `small` run that is not the method's own time. The caches are warm."""
 
     unit = "%"
-    param_names = "task", "method"
-    params = ("schwefel-warp", "rt"), ("kplanes", "fhash")
+    param_names = ("job",)
+    params = (("schwefel-warp fhash", "rt kplanes"),)
 
-    def prepare(self, task, method):
+    def prepare(self, job):
+        task, method = job.split()
         command(self.folder, "run", "--task", task, "--method", method, "--steps", 1)
 
         def share():

@@ -42,7 +42,7 @@ class Benchmark(ABC):
 class Timed(Benchmark):
     """Its time, and with `memory` the peak memory of its process."""
 
-    number, warmup_time, repeat, rounds = 1, 0, (3, 30, 2.0), 2
+    number, warmup_time, repeat, rounds = 1, 0, (2, 30, 2.0), 2
 
     def __init_subclass__(cls, memory=True):
         def peakmem_work(self, *params):
