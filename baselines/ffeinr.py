@@ -10,6 +10,7 @@ from benchmark import Factors, Run, Signal
 from benchmark.nn import MLP, Conv, sample
 
 from .video.encoder import Encoder, Size
+from .video.layers import constant
 from .video.patches import Patches, draw
 from .video.upsampler import Network, Upsampler, stage
 
@@ -57,12 +58,12 @@ class Implicit(Network):
         maps = torch.cat([*self.encoder(pairs), *pairs], 1)
         parts = self.spatial, self.temporal, self.decoder
         projected = torch.cat([part.project(maps) for part in parts], 1)
-        return projected.unflatten(1, (4, -1)).movedim((1, 2), (0, -1)).contiguous()
+        return torch.unflatten(projected, 1, (4, -1)).movedim((1, 2), (0, -1)).contiguous()
 
     def decode(self, maps: Tensor, points: Tensor) -> Tensor:
         spatial, temporal, *warped = maps
         time, here = points[..., :1], points[..., 1:]
-        last = torch.stack([here.new_full((), nodes - 1) for nodes in spatial.shape[1:-1]])
+        last = constant(spatial.shape[1:-1], here.device) - 1.0
 
         def features(positions: Tensor) -> Tensor:
             nearest = (positions.detach() + 0.5).floor()

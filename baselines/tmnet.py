@@ -10,7 +10,7 @@ from benchmark import Factors, Run, Signal, Unsupported
 from benchmark.nn import Conv, DeformConv, sample
 
 from .video.encoder import LEVELS, Encoder, Size, framewise
-from .video.layers import LEAK
+from .video.layers import LEAK, constant
 from .video.patches import draw
 from .video.upsampler import SIZES, Network, Upsampler, stage
 
@@ -88,7 +88,9 @@ class Modulated(Network):
         return framewise(self.upsample, maps).permute(1, 0, 3, 4, 2).contiguous()
 
     def decode(self, maps: Tensor, points: Tensor) -> Tensor:
-        return sample(maps, points * points.new_tensor([maps.shape[1] - 1, *[self.factor] * 2]))
+        return sample(
+            maps, points * constant((maps.shape[1] - 1, self.factor, self.factor), points.device)
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

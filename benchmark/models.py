@@ -63,10 +63,11 @@ class Reconstruction:
     domain: Domain
     dtype: torch.dtype
     device: torch.device
+    model_device: torch.device | None = None  # if the truth is too large to be there
 
     @classmethod
     def like(cls, truth: Signal, model: Model, domain: Domain) -> Self:
-        return cls(model, domain, truth.values.dtype, truth.values.device)
+        return cls(model, domain, truth.values.dtype, truth.values.device, truth.outlet)
 
     def at(self, index: slice | Index) -> Tensor:
         return self.sample(self.domain.grid[index])
@@ -94,7 +95,7 @@ class Reconstruction:
         return hasattr(self.model, "query")
 
     def query(self, points: Tensor) -> Tensor:
-        scaled = self.model.query(points)  # type: ignore[attr-defined]
+        scaled = self.model.query(points.to(self.model_device))  # type: ignore[attr-defined]
         shape = (len(points), len(self.domain.fields))
         return self.domain.unscale(self._checked("query", scaled, shape))
 

@@ -36,6 +36,7 @@ class Signal:
     `mask` has the shape of `values` and is True where they are valid; elsewhere they are finite
     and meaningless. `attrs` and `logged` are for writing files: the units and the like of fields
     and axes, by name, and the fields whose values are base-10 logarithms.
+    With an `outlet`, the values are too large for that device, and only batches are sent there.
     """
 
     values: Tensor
@@ -45,6 +46,7 @@ class Signal:
     mask: Tensor | None = None
     attrs: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     logged: tuple[str, ...] = ()
+    outlet: torch.device | None = None
 
     def __post_init__(self) -> None:
         values = torch.as_tensor(self.values).contiguous()
@@ -67,7 +69,7 @@ class Signal:
         fields = tuple(f"{i}/{name}" for i, signal in enumerate(signals) for name in signal.fields)
         masked = any(signal.mask is not None for signal in signals)
         mask = torch.cat([signal.valid for signal in signals], dim=-1) if masked else None
-        return cls(values, signals[0].grid, fields, mask=mask)
+        return cls(values, signals[0].grid, fields, mask=mask, outlet=signals[0].outlet)
 
     def coarsen(self, factors: Factors) -> Self:
         """The kept nodes and frames, at their true coordinates."""
@@ -81,7 +83,26 @@ class Signal:
 
     def to(self, device: torch.device) -> Self:
         mask = None if self.mask is None else self.mask.to(device)
-        return replace(self, values=self.values.to(device), mask=mask)
+        return replace(self, values=self.values.to(device), mask=mask, outlet=None)
+
+    @property
+    def device(self) -> torch.device:
+        """Where its batches arrive."""
+        return self.outlet or self.values.device
+
+    def deliver(self, part: Tensor) -> Tensor:
+        """Sends a tensor to `device`. The host goes on at once, while the copy waits its turn."""
+        if self.outlet and self.outlet.type == "cuda":
+            part = part.pin_memory()
+        return part.to(self.device, non_blocking=True)
+
+    def beside_values(self, generator: torch.Generator) -> torch.Generator:
+        """A generator where the values are. It follows from this one, with no wait for a GPU."""
+        if not self.outlet:
+            return generator
+        seed = hashlib.sha256(generator.get_state().numpy()).digest()[:4]  # all that a CPU's uses
+        torch.rand(1, generator=generator, device=generator.device)
+        return torch.Generator().manual_seed(int.from_bytes(seed))
 
     @property
     def valid(self) -> Tensor:
@@ -114,12 +135,18 @@ class Signal:
 
     def batch(self, size: int, generator: torch.Generator) -> Batch:
         """`size` nodes drawn with replacement from those where some field is valid."""
+        generator = self.beside_values(generator)
         draw = partial(torch.randint, size=(size,), generator=generator, device=self.values.device)
         if self.mask is None:
-            return self.at(draw(self.grid.size))
-        count, ends, skipped = self._valid_runs
-        ranks = draw(count)
-        return self.at(ranks + skipped[torch.searchsorted(ends, ranks, right=True)])
+            batch = self.at(draw(self.grid.size))
+        else:
+            count, ends, skipped = self._valid_runs
+            ranks = draw(count)
+            batch = self.at(ranks + skipped[torch.searchsorted(ends, ranks, right=True)])
+        if not self.outlet:
+            return batch
+        mask = None if batch.mask is None else self.deliver(batch.mask)
+        return Batch(self.deliver(batch.points), self.deliver(batch.values), mask)
 
     def at(self, nodes: Tensor) -> Batch:
         """The nodes with these flat indices."""
@@ -164,6 +191,7 @@ class Source:
     prepare: Callable[[], object] | None = None
     size: int | None = None  # how many values it holds, where a header tells
     download: Download | None = None
+    shape: tuple[int, ...] | None = None  # of its values, from which a dry run estimates times
 
 
 @kernel(parallel=True)

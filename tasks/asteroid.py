@@ -25,8 +25,9 @@ class Asteroid:
             snapshots = [impact.source(cycle, options.reading) for cycle in impact.CYCLES]
         else:
             run = simulated("asteroid", SIZES[options.scale], FIRST_SEEDS[data])
+            one = replace(run, shape=run.shape and (1, *run.shape[1:]))
             snapshots = [
-                replace(run, name=f"{run.name}, frame {i}", load=partial(_snapshot, run, i))
+                replace(one, name=f"{run.name}, frame {i}", load=partial(_snapshot, run, i))
                 for i in range(len(impact.CYCLES))
             ]
         return frames.of_sources(dict(enumerate(snapshots)), data, options)

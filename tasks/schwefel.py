@@ -52,7 +52,8 @@ class _Schwefel(ABC):
         t = 4 if options.data == "dev" else 5
         name = f"built-in Schwefel {type(self).__name__.lower()} {nodes}^2"
         *earlier, truth = (
-            Source(f"{name}, t = {i}", partial(self.signal, nodes, i)) for i in range(t + 1)
+            Source(f"{name}, t = {i}", partial(self.signal, nodes, i), shape=(1, nodes, nodes, 1))
+            for i in range(t + 1)
         )
         inits = {"t0": Pretraining((earlier[0],)), f"t0-{t - 1}": Pretraining(tuple(earlier))}
         data, gradient = options.data or "builtin", partial(self.gradient, t=t)

@@ -113,7 +113,8 @@ def _whole(count: int, factor: int) -> int:
 def _source(run: Frames, frames: range, nodes: tuple[int, ...]) -> Source:
     part = run.part(frames)
     name = f"{run.name}, frames {frames[0]} to {frames[-1]}, {' x '.join(map(str, nodes))} nodes"
-    return replace(part, name=name, load=partial(_cropped, part.load, nodes), size=None)
+    load, shape = partial(_cropped, part.load, nodes), (len(frames), *nodes, run.fields)
+    return replace(part, name=name, load=load, size=None, shape=shape)
 
 
 def _cropped(load: Callable[[], Signal], nodes: tuple[int, ...]) -> Signal:

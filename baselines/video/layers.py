@@ -1,11 +1,21 @@
 """Small parts of the networks, on feature maps `(batch, channels, *space)`."""
 
+from functools import cache
+
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from benchmark.nn import Conv
 
 LEAK = 0.1  # the slope of every leaky ReLU
+
+
+@cache
+def constant(numbers: tuple[int, ...], device: torch.device) -> Tensor:
+    """Kept, since each copy to a GPU would wait for it."""
+    with torch.inference_mode(False):  # a later backward pass may need it
+        return torch.tensor(numbers, device=device)
 
 
 def doubled(maps: Tensor, like: Tensor) -> Tensor:

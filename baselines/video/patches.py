@@ -8,6 +8,8 @@ from torch import Tensor
 
 from benchmark import Factors, Run, Signal
 
+from .layers import constant
+
 SIDE = {2: 16, 3: 8}  # coarse nodes along a patch, by the dimensions of space
 
 
@@ -30,8 +32,13 @@ def draw(
     coarse = [(n - 1) // factors.space + 1 for n in space]
     sides = [min(n, SIDE[len(space)]) for n in coarse]
 
+    generator = signal.beside_values(run.generator)
+
     def uniform(count: int, *shape: int) -> Tensor:
-        return torch.randint(count, shape, generator=run.generator, device=run.device)
+        return torch.randint(count, shape, generator=generator, device=generator.device)
+
+    def vector(*numbers: int) -> Tensor:
+        return constant(numbers, generator.device)
 
     # A patch that would overhang moves inside, or the edges would hardly be seen.
     corners = [
@@ -39,18 +46,19 @@ def draw(
         for n, side in zip(coarse, sides, strict=True)
     ]
     starts = torch.stack([uniform(frames - factors.time, batch), *corners], -1)[:, None]
-    steps = starts.new_tensor([factors.time, *[factors.space] * len(space)])
+    steps = vector(factors.time, *[factors.space] * len(space))
     fine = [factors.time // stride + 1, *((side - 1) * factors.space + 1 for side in sides)]
     if most and most < math.prod(fine):
         targets = torch.stack([uniform(n, batch, most) for n in fine], -1)
     else:
         targets = _nodes(fine, steps).expand(batch, -1, -1)
-    targets = targets * steps.new_tensor([stride, *[1] * len(space)])
+    targets = targets * vector(stride, *[1] * len(space))
     kept = (starts + _nodes([2, *sides], steps) * steps).unbind(-1)
     wanted = (starts + targets).unbind(-1)
     pairs = signal.values[kept].view(batch, 2, *sides, -1).movedim(-1, 2).transpose(0, 1)
-    mask = None if signal.mask is None else signal.mask[wanted]
-    return Patches(pairs.contiguous(), targets / steps, signal.values[wanted], mask, fine[0] - 1)
+    mask = None if signal.mask is None else signal.deliver(signal.mask[wanted])
+    pairs, points = signal.deliver(pairs.contiguous()), signal.deliver(targets / steps)
+    return Patches(pairs, points, signal.deliver(signal.values[wanted]), mask, fine[0] - 1)
 
 
 def _nodes(shape: list[int], like: Tensor) -> Tensor:

@@ -69,7 +69,7 @@ class Upsampler(ABC):
         self._factors(run)
         if prior is None:
             raise Unsupported("it must be trained first: give an init such as s4t2")
-        return self.load({**prior, "frames": without_gaps(observed).values}, run)
+        return self.load({**prior, "frames": without_gaps(observed).values.to(run.device)}, run)
 
     def load(self, state: Mapping[str, Tensor], run: Run) -> "Upsampled":
         weights = {name: part for name, part in state.items() if name not in ("trained", "frames")}

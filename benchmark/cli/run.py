@@ -38,7 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--backend", choices=BACKENDS, default="auto", help="torch runs no custom kernel")
     add("--results", type=Path, default="runs", metavar="DIR", help="(default: ./runs)")
     add("--force", action="store_true", help="run jobs whose records are fresh, too")
-    add("--dry-run", action="store_true", help="list the jobs and run none")
+    add("--dry-run", action="store_true", help="list the jobs, and estimate their cost")
     add_format(parser)
 
 
@@ -46,7 +46,7 @@ def main(arguments: Namespace) -> int:
     from ..records import FAILURES
     from ..reports.jobs import job_table, remarks
     from ..runner.request import Request
-    from ..runner.session import execute, preview
+    from ..runner.session import execute
 
     request = Request(
         tasks=tuple(arguments.task),
@@ -65,10 +65,15 @@ def main(arguments: Namespace) -> int:
         results=arguments.results.expanduser().absolute(),
         force=arguments.force,
     )
-    records = preview(request) if arguments.dry_run else execute(request)
+    if arguments.dry_run:
+        from ..runner.preview import Preview
+
+        records, lines = (preview := Preview(request)).records, preview.costs()
+    else:
+        lines = remarks(records := execute(request))
     print(job_table(records, arguments.format), end="", flush=True)
-    for remark in remarks(records):
-        print(remark, file=sys.stderr)
+    for line in lines:
+        print(line, file=sys.stderr)
     return int(any(record.row.status in FAILURES for record in records))
 
 

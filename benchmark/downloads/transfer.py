@@ -30,8 +30,7 @@ class Download(Protocol):
 
 def fetch_all(downloads: Iterable[Download], progress: bool = True) -> None:
     """Asks no host about what is already in the cache."""
-    pending = [one for one in {d.path: d for d in downloads}.values() if not _is_cached(one)]
-    if not pending:
+    if not (pending := _pending(downloads)):
         return
     from filelock import FileLock
     from rich import filesize
@@ -55,6 +54,26 @@ def fetch_all(downloads: Iterable[Download], progress: bool = True) -> None:
             with FileLock(download.path.with_name(f".{download.path.name}.lock")):
                 if not _is_cached(download):  # another command may have fetched it meanwhile
                     download.fetch(lambda count: bar.advance(task, count))
+
+
+def download_size(downloads: Iterable[Download]) -> str:
+    """What `fetch_all` would fetch, in words. It asks the hosts for headers only."""
+    from rich import filesize
+
+    total, unknown = 0, dict[str, str]()
+    for download in _pending(downloads):
+        if (name := download.path.parent.name) not in unknown:  # a silent host is asked once
+            try:
+                total += download.remaining()
+            except UsageError as error:
+                unknown[name] = f"\nthe size of {name} is not known: {error}"
+    return f"{'over ' * bool(unknown)}{filesize.decimal(total)} to download" + "".join(
+        unknown.values()
+    )
+
+
+def _pending(downloads: Iterable[Download]) -> list[Download]:
+    return [one for one in {d.path: d for d in downloads}.values() if not _is_cached(one)]
 
 
 def _is_cached(download: Download) -> bool:

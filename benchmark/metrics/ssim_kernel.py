@@ -107,7 +107,14 @@ def _all_jobs(
 
 @kernel(no_cpython_wrapper=True)
 def _terms(
-    x: Floats, y: Floats, field: int, low: float, scale: float, s: Floats, d: Floats, count: int
+    x: NDArray[np.floating],
+    y: NDArray[np.floating],
+    field: int,
+    low: float,
+    scale: float,
+    s: Floats,
+    d: Floats,
+    count: int,
 ) -> None:
     if x.shape[1] == 1:  # which vectorises
         first, second = x.flat, y.flat

@@ -36,13 +36,6 @@ class Network(nn.Module):
     def forward(self, points: Tensor) -> Tensor:
         return self.decode(self.encoder(points))
 
-    def on_grid(self, grid: Grid) -> Tensor:
-        """`self(grid.points())`, sooner where the encoder is the toolkit's tables."""
-        if type(self) is Network and type(self.encoder) is Tables and not _hooked(self):
-            return self.decode(self.encoder.on_grid(grid))
-        values: Tensor = self(grid.points(device=next(self.parameters()).device))
-        return values
-
     def decode(self, features: Tensor) -> Tensor:
         return torch.cat([decoder(features) for decoder in self.decoders], dim=-1)
 
@@ -95,7 +88,7 @@ class NeuralField(ABC):
         """The network's values `(*grid.shape, fields)`."""
         on_cpu = next(network.parameters()).is_cpu
         slabs = grid.slabs(_CPU_CHUNK * torch.get_num_threads() if on_cpu else _PART)
-        return torch.cat([network.on_grid(grid[index]) for index in slabs]).view(*grid.shape, -1)
+        return torch.cat([_on_grid(network, grid[index]) for index in slabs]).view(*grid.shape, -1)
 
     def capacity(self, run: Run) -> int:
         """How many parameters the budget holds."""
@@ -148,7 +141,7 @@ class NeuralField(ABC):
                 (loss if parts == 1 else loss * (size / sum(sizes))).backward()
             optimizer.step()
 
-        replay = run.device.type == "cuda" and self.replayable(network)
+        replay = signal.values.is_cuda and self.replayable(network)
         return partial(next, replaying(step, run.generator)) if replay else step
 
     def pretrain(self, related: Sequence[Signal], run: Run) -> Mapping[str, Tensor]:
@@ -201,6 +194,13 @@ class Fitted:
 
     def state(self) -> dict[str, Tensor]:
         return self.method._stored(self.network)
+
+
+def _on_grid(network: Network, grid: Grid) -> Tensor:
+    if type(network) is Network and type(network.encoder) is Tables and not _hooked(network):
+        return network.decode(network.encoder.on_grid(grid))
+    values: Tensor = network(grid.points(device=next(network.parameters()).device))
+    return values
 
 
 @torch.no_grad()

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .kernels import conv, deform, sampling
+from .kernels.simd import Floats
 from .twins import Call, Pullback, accelerate, array
 
 
@@ -63,7 +64,7 @@ class Conv(nn.Module):
         plan = conv.plan(first.shape, self.ways, weights.shape[-1], torch.get_num_threads())
         shape = (out := conv.forward(plan, slope, weights, bias, *maps)).shape
         if self.stride > 1:  # the few that the networks have do not pay for a kernel
-            kept = ..., *[slice(None, None, self.stride)] * (len(shape) - 2)
+            kept = (slice(None),) * 2 + (slice(None, None, self.stride),) * (len(shape) - 2)
             out = out[kept].copy()
         for_maps = inputs[2].requires_grad or inputs[-1].requires_grad
         signs = None if slope == 1 else out
@@ -177,7 +178,7 @@ def _plain_sample(maps: Tensor, positions: Tensor) -> Tensor:
     return found.flatten(2).mT
 
 
-def _shaped(gradients: tuple[conv.Floats, ...], inputs: tuple[Tensor, ...]) -> list[Tensor | None]:
+def _shaped(gradients: tuple[Floats, ...], inputs: tuple[Tensor, ...]) -> list[Tensor | None]:
     return [
         torch.from_numpy(gradient.reshape(like.shape)) if like.requires_grad else None
         for gradient, like in zip(gradients, inputs, strict=False)

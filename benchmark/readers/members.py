@@ -71,7 +71,8 @@ class Member:
 
     @property
     def source(self) -> Source:
-        return Source(self.name, self.load, self.files, size=self.size)
+        shape = *map(len, self.dims), len(self.arrays)
+        return Source(self.name, self.load, self.files, size=self.size, shape=shape)
 
     def frames(self, indices: Sequence[int]) -> Self:
         """Only these frames, which must be distinct and in order."""

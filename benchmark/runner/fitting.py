@@ -12,7 +12,7 @@ from torch import Tensor
 from .. import metrics
 from ..backend import using_backend
 from ..domain import Domain
-from ..errors import Unsupported
+from ..errors import Diverged, Unsupported
 from ..grid import Index
 from ..interfaces import RANDOM, Case
 from ..models import Reconstruction, as_state, model_path, save_model, state_bytes
@@ -21,7 +21,7 @@ from ..signals import Signal
 from ..storage import cache_folder
 from .checkpoints import Checkpoints
 from .clock import Clock
-from .jobs import Report, Terms, read, unchanged
+from .jobs import STREAMED, Report, Terms, read, unchanged
 from .loop import Loop, Run
 from .machine import peak_memory
 from .monitor import History, Monitor
@@ -44,15 +44,23 @@ class FitJob:
         with FileLock(cache_folder("locks") / record.identity):
             if self.terms.force:
                 self.checkpoints.discard()
-            elif done := fresh_record(self.results / record.path, record.stamp):
+            elif done := self.already_done():
                 return done  # by another command, meanwhile
             with peak_memory(device) as peak, using_backend(self.terms.backend) as backend:
-                self._run(report)
+                try:
+                    self._run(report)
+                except (Unsupported, Diverged):  # a verdict, which no rerun will go on from
+                    self.checkpoints.discard()
+                    raise
             record.row.peak_memory, record.row.backend = peak.bytes, backend.used
             record.notes += backend.notes
             record.save(self.results)
             self.checkpoints.discard()
         return record
+
+    def already_done(self) -> Record | None:
+        path = self.results / self.record.path
+        return None if self.terms.force else fresh_record(path, self.record.stamp)
 
     @property
     def checkpoints(self) -> Checkpoints:
@@ -69,7 +77,9 @@ class FitJob:
         elif row.init != RANDOM:
             raise Unsupported("it has no pretraining" + " for upsampling" * bool(case.factors))
         truth = read(case.truth)
-        record.sha256, truth = truth.sha256(), truth.to(device)
+        record.sha256, truth = truth.sha256(), terms.place(truth)
+        if truth.outlet:
+            record.notes.append(STREAMED)
         if record.sha256 in seen:
             twin = record.related[seen.index(record.sha256)]
             record.notes.append(f"{record.source} is a copy of {twin}, which pretraining saw")
@@ -82,7 +92,7 @@ class FitJob:
         state = self._fit(truth, domain, prior, loop)
         del prior
         if case.seen:
-            row.psnr_seen = self._psnr_seen(read(case.seen).to(device), bounds, spare)
+            row.psnr_seen = self._psnr_seen(terms.place(read(case.seen)), bounds, spare)
 
         row.fit_seconds, record.compile_seconds = loop.clock.seconds, loop.clock.compile_seconds
         row.steps, row.batch = (loop.step, terms.recipe.batch) if loop.step else (None, None)
@@ -127,7 +137,7 @@ class FitJob:
         self, seen: Signal, bounds: tuple[Tensor, Tensor] | None, prior: Tensors | None
     ) -> float | None:
         """A second fit, off the clock."""
-        domain, clock = Domain.of(seen, bounds), Clock(seen.values.device)
+        domain, clock = Domain.of(seen, bounds), Clock(seen.device)
         fitted = self._load(self._fit(seen, domain, prior, Loop(clock)), seen, domain, clock)
         low, high = seen.bounds
         error = metrics.measure(seen, fitted.at, with_ssim=False).error
@@ -136,7 +146,7 @@ class FitJob:
     def _score(
         self, state: Tensors, truth: Signal, domain: Domain
     ) -> tuple[metrics.Scores, Tensor]:
-        clock, row = Clock(truth.values.device), self.record.row
+        clock, row = Clock(truth.device), self.record.row
         fitted = self._load(state, truth, domain, clock)
         parts = metrics.Parts(truth) if self.case.factors else None
 

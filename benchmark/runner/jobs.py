@@ -1,11 +1,12 @@
 """The units of work that a worker is sent."""
 
+import math
 import random
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ from .checkpoints import Checkpoints
 from .loop import Loop, Run
 
 type Report = Callable[[int, int], None]  # is told the work done and its total
+
+STREAMED = "the signals were too large for the GPU, so batches came from the host"
 
 
 class BadData(UsageError):
@@ -53,6 +56,13 @@ class Terms:
             torch.cuda.set_device(device.index or 0)
             torch.eye(8, device=device) @ torch.eye(8, device=device)
         return device
+
+    def place(self, signal: Signal, count: int = 1) -> Signal:
+        """On the device, if `count` such signals fit there twice; else to stream from the host."""
+        size = signal.values.nbytes + (0 if signal.mask is None else signal.mask.nbytes)
+        if 2 * count * size <= room(device := torch.device(self.device)):
+            return signal.to(device)
+        return replace(signal, outlet=device)
 
     def bounds(self) -> tuple[Tensor, Tensor] | None:
         if not self.scaling:
@@ -90,6 +100,13 @@ class Preparation:
             for done, piece in enumerate(work):
                 report(done, len(work))
                 piece.result()
+
+
+def room(device: torch.device) -> float:
+    """The bytes that signals may take. The rest is for the model, its batches and the metrics."""
+    if device.type != "cuda":
+        return math.inf
+    return 0.6 * int(torch.cuda.get_device_properties(device).total_memory)
 
 
 def read(source: Source) -> Signal:

@@ -4,11 +4,12 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import product
+from itertools import chain, product
 
 from ..errors import UsageError, unknown
 from ..interfaces import RANDOM, Recipe
 from ..registry import Kind, Plugin, entries, resolve
+from ..signals import Source
 from . import settings
 from .fitting import FitJob
 from .freshness import Stamps, Watch, code_of
@@ -37,6 +38,12 @@ def plan(request: Request) -> list[tuple[FitJob, Watch]]:
     if not planned:
         raise UsageError("no case has the inits that were asked for")
     return list(planned.values())
+
+
+def sources_of(fits: Sequence[FitJob]) -> list[Source]:
+    """The signals that these fits and their pretraining read."""
+    related = (fit.pretraining.pretraining.related for fit in fits if fit.pretraining)
+    return [*(fit.case.truth for fit in fits), *chain.from_iterable(related)]
 
 
 def _problems(request: Request) -> list[Problem]:

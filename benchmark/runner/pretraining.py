@@ -1,6 +1,7 @@
 """The job that makes a prior. It is given the related signals, and nothing of the truth."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock
@@ -15,7 +16,7 @@ from ..models import as_state
 from ..storage import cache_folder
 from .checkpoints import Checkpoints
 from .clock import Clock
-from .jobs import Report, Terms, read, unchanged
+from .jobs import STREAMED, Report, Terms, read, unchanged
 from .loop import Loop
 
 
@@ -37,10 +38,16 @@ class PretrainJob:
     def __call__(self, report: Report) -> None:
         self.prior(report, again=self.terms.force)
 
+    def is_cached(self) -> bool:
+        return not self.terms.force and bool(tensorfiles.load_stamped(self._path, self.stamp))
+
+    @property
+    def _path(self) -> Path:
+        return cache_folder("priors") / f"{self.identity}.safetensors"
+
     def prior(self, report: Report, again: bool = False) -> Prior:
         """The prior from the cache, made first if need be."""
-        path = cache_folder("priors") / f"{self.identity}.safetensors"
-        checkpoints = Checkpoints(self.identity, self.stamp)
+        path, checkpoints = self._path, Checkpoints(self.identity, self.stamp)
         with FileLock(cache_folder("locks") / self.identity):
             if again:
                 checkpoints.discard()
@@ -55,9 +62,9 @@ class PretrainJob:
         terms, factors = self.terms, self.pretraining.factors
         bounds, device = terms.bounds(), terms.open_device()
         related, domains, hashes = [], [], []
-        for source in self.pretraining.related:  # only scaled copies are held
+        for source in (sources := self.pretraining.related):  # only scaled copies are held
             domains.append(Domain.of(signal := read(source), bounds))
-            related.append(domains[-1].scale(signal).to(device))
+            related.append(terms.place(domains[-1].scale(signal), len(sources)))
             hashes.append(signal.sha256())
             del signal, domains[1:]
         loop = Loop(Clock(device), report, checkpoints)
@@ -72,4 +79,5 @@ class PretrainJob:
             state = as_state(method.pretrain(tuple(related), run))
         if not all(tensor.isfinite().all() for tensor in state.values()):
             raise Diverged("the prior holds NaN or infinity")
-        return Prior(state, loop.clock.seconds, loop.step, hashes, backend.notes)
+        notes = backend.notes + [STREAMED] * bool(related[0].outlet)
+        return Prior(state, loop.clock.seconds, loop.step, hashes, notes)

@@ -1,5 +1,6 @@
 """The worker's side: runs the jobs that arrive on standard input."""
 
+import logging
 import os
 import pickle
 import sys
@@ -14,7 +15,7 @@ import torch
 from ..errors import Diverged, Unsupported
 from ..jit import config
 from .jobs import BadData, Report
-from .worker import Failure
+from .worker import Failure, log
 
 
 def main() -> None:
@@ -27,8 +28,15 @@ def main() -> None:
     Thread(target=_listen, args=(incoming, jobs), daemon=True).start()
 
     def send(*message: object) -> None:
-        pickle.dump(message, outgoing)
+        outgoing.write(pickle.dumps(message))  # in one piece, as any thread may log
         outgoing.flush()
+
+    class Relay(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            send("log", record.levelno, "%s", record.getMessage())
+
+    log.handlers, log.propagate = [Relay()], False
+    log.setLevel(logging.INFO)
 
     threads = torch.get_num_threads()
     numba.set_num_threads(min(threads, config.NUMBA_NUM_THREADS))

@@ -1,21 +1,21 @@
 """Carries out a request: skips what is fresh, and sends the rest to a worker."""
 
 import logging
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
+from pathlib import Path
 from tempfile import TemporaryFile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..downloads import fetch_all
 from ..errors import UsageError
 from ..records import Record, fresh_record
 from . import references
+from .orders import Orders, orders, sealed_orders
 from .request import Request
 from .shortcut import Shortcut
 from .worker import Failure, Worker
-
-if TYPE_CHECKING:
-    from .fitting import FitJob
 
 log = logging.getLogger("fieldbench")
 
@@ -34,31 +34,24 @@ def _execute(request: Request, progress: bool) -> list[Record]:
     if records := shortcut.records():
         return records
     with closing(Worker()) as worker:
-        from .plan import plan  # imports torch, which the shortcut does without
-
-        planned = plan(request)
+        planned = _plan(request, worker)
         _require_writable(request)
-        shortcut.remember([(job.record, watch) for job, watch in planned])
-        jobs = [job for job, _ in planned]
-        done = {job.record.identity: _already_done(job) for job in jobs}
-        pending = [job for job in jobs if not done[job.record.identity]]
-        done |= {record.identity: record for record in _run(pending, worker, progress)}
-    return [record for record in done.values() if record]
+        shortcut.remember([(order.record, order.watch) for order in planned.each])
+        done = {order.record.identity: order.record for order in planned.each}
+        done |= {record.identity: record for record in _run(request, planned, worker, progress)}
+    return list(done.values())
 
 
-def preview(request: Request) -> list[Record]:
-    """The jobs of a request, not run. The status of each is "fresh" or "to run"."""
-    from .plan import plan
-
-    jobs = [job for job, _ in plan(request)]
-    for job in jobs:
-        job.record.row.status = "fresh" if _already_done(job) else "to run"
-    return [job.record for job in jobs]
-
-
-def _already_done(job: "FitJob") -> Record | None:
-    path = job.results / job.record.path
-    return None if job.terms.force else fresh_record(path, job.record.stamp)
+def _plan(request: Request, worker: Worker) -> Orders:
+    """Planning imports torch, which takes a third of a gigabyte in each process."""
+    if "torch" in sys.modules:
+        return orders(request)
+    found: Orders | Failure | Exception = worker.call(partial(sealed_orders, request))
+    if isinstance(found, Failure):
+        raise RuntimeError(f"planning failed: {found.trace or found.message}")
+    if isinstance(found, Exception):
+        raise found
+    return found
 
 
 def _require_writable(request: Request) -> None:
@@ -69,20 +62,18 @@ def _require_writable(request: Request) -> None:
         raise UsageError(f"cannot write results to {request.results}: {error.strerror}") from None
 
 
-def _run(fits: list["FitJob"], worker: Worker, progress: bool) -> Iterator[Record]:
-    from .jobs import Preparation
+def _run(request: Request, planned: Orders, worker: Worker, progress: bool) -> Iterator[Record]:
     from .progress import Bars
 
-    priors = {job.pretraining.identity: job.pretraining for job in fits if job.pretraining}
-    sources = [job.case.truth for job in fits]
-    sources += [source for job in priors.values() for source in job.pretraining.related]
-    fetch_all((source.download for source in sources if source.download), progress)
-    unprepared = list({source.prepare: source for source in sources if source.prepare}.values())
-    outcomes: dict[str, Failure | None] = {}
+    pending = [order for order in planned.each if order.fit]
+    priors = {order.prior for order in pending if order.prior}
+    if planned.download:
+        planned.download(progress)
+    outcomes: dict[str | None, Failure | None] = {None: None}
 
-    with Bars(bool(unprepared) + len(priors) + len(fits), progress) as bars:
+    with Bars(bool(planned.preparation) + len(priors) + len(pending), progress) as bars:
 
-        def call(label: str, job: Callable[..., Any]) -> Any:
+        def call(label: str, job: Any) -> Any:
             with bars.job(label) as report:
                 result = worker.call(job, report)
             if isinstance(result, Failure):
@@ -92,30 +83,27 @@ def _run(fits: list["FitJob"], worker: Worker, progress: bool) -> Iterator[Recor
                     log.error("%s failed:\n%s", label, result.trace.rstrip())
             return result
 
-        if unprepared:
-            call("preparing data", Preparation(unprepared))
-        for fit in fits:
-            row, prior = fit.record.row, fit.pretraining
+        if planned.preparation:
+            call("preparing data", planned.preparation)
+        for record, _, fit, prior, pretraining in pending:
+            row = record.row
             label = " ".join(filter(None, (row.task, row.case, row.method, row.variant, row.init)))
-            if prior and prior.identity not in outcomes:
-                outcomes[prior.identity] = call(f"{label}: pretraining", prior)
-            if failure := prior and outcomes[prior.identity]:
+            if prior not in outcomes:
+                outcomes[prior] = call(f"{label}: pretraining", pretraining)
+            if failure := outcomes[prior]:
                 with bars.job(label):
                     result = failure._replace(message=f"in pretraining: {failure.message}")
             else:
                 result = call(label, fit)
             if isinstance(result, Failure):
-                _save_failure(fit, result)
-                yield fit.record
+                _save_failure(record, result, request.results)
+                yield record
             else:
                 yield result
 
 
-def _save_failure(fit: "FitJob", failure: Failure) -> None:
-    record = fit.record
+def _save_failure(record: Record, failure: Failure, results: Path) -> None:
     record.row.status, record.row.message = failure.status, failure.message
-    if failure.status != "failed":  # a verdict, which no rerun will go on from
-        fit.checkpoints.discard()
-    elif fresh_record(fit.results / record.path, record.stamp):
-        return  # a forced rerun that breaks down does not cost the finished one
-    record.save(fit.results)
+    # A forced rerun that breaks down does not cost the finished one.
+    if failure.status != "failed" or not fresh_record(results / record.path, record.stamp):
+        record.save(results)

@@ -3,6 +3,7 @@
 It is a plain child process on pipes: `multiprocessing` would run a user's script again in it.
 """
 
+import logging
 import os
 import pickle
 import signal
@@ -14,6 +15,8 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
+log = logging.getLogger("fieldbench")
+
 
 class Failure(NamedTuple):
     """How a job ended, if not well."""
@@ -24,12 +27,14 @@ class Failure(NamedTuple):
 
 
 class Worker:
-    """Starts at once, so that it imports torch while the command is being planned."""
+    """Starts at once, so that it has imported torch by the time of its first job."""
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = _start()
 
-    def call(self, job: Callable[..., Any], report: Callable[[int, int], None]) -> Any:
+    def call(
+        self, job: Callable[..., Any], report: Callable[[int, int], None] = lambda *_: None
+    ) -> Any:
         """What the job returns, or a `Failure`."""
         try:
             payload = cloudpickle.dumps(job)
@@ -41,8 +46,8 @@ class Worker:
         try:
             pickle.dump((sys.path, payload), process.stdin)
             process.stdin.flush()
-            while (message := pickle.load(process.stdout))[0] == "progress":
-                report(*message[1:])
+            while (message := pickle.load(process.stdout))[0] != "result":
+                (report if message[0] == "progress" else log.log)(*message[1:])
             result = message[1]
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             result = Failure("failed", f"the worker process {_cause_of_death(process.wait())}")

@@ -27,7 +27,8 @@ def source(cycle: int, reading: Reading) -> Source:
     download = Snapshot(cycle)
     size = None if reading.fields or reading.select else 300**3 * len(FIELDS)
     require(4 * (size or 0), download.name)
-    return Source(download.name, partial(_load, download, reading), size=size, download=download)
+    load, shape = partial(_load, download, reading), (1, 300, 300, 300, len(FIELDS))
+    return Source(download.name, load, size=size, download=download, shape=shape if size else None)
 
 
 def _load(download: "Snapshot", reading: Reading) -> Signal:

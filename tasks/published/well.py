@@ -49,7 +49,8 @@ class WellSet:
         download = Trajectory(self, trajectory)
         load = partial(_load, download, reading)
         name = f"{self.file} trajectory {trajectory}"
-        return Source(name, load, size=self._values(reading), download=download)
+        size, shape = self._values(reading), (FRAMES, *[self.size] * 3, self.fields)
+        return Source(name, load, size=size, download=download, shape=shape if size else None)
 
     def _values(self, reading: Reading) -> int | None:
         return None if reading.fields or reading.select else FRAMES * self.size**3 * self.fields

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -149,9 +150,23 @@ def test_a_failed_job_gives_status_1_and_its_prints_stay_out_of_the_data(capfd):
 
 
 def test_a_dry_run_lists_the_jobs_and_writes_nothing(tmp_path, capsys):
-    assert main(["run", "--task=schwefel-wave", "--method=siren,cubic", "--dry-run"]) == 0
-    assert capsys.readouterr().out.count("to run") == 4
+    assert main(["run", "--task=schwefel-wave", "--method=fhash,cubic", "--dry-run"]) == 0
+    out, err = capsys.readouterr()
+    assert out.count("to run") == 4
+    assert re.search(r"4 to run: about \d+ (s|min) of training on ", err)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_command_leaves_pytorch_to_its_worker_and_passes_on_what_that_says():
+    script = (
+        "import sys; from benchmark.cli import main;"
+        "flags = 'run --task all --method trilinear --scale smoke --case'.split();"
+        "print([main([*flags, case]) for case in ('t5', 't9')], 'torch' in sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.endswith("[0, 2] False\n")
+    assert "skipping ensemble" in done.stderr
+    assert "error: unknown case 't9'" in done.stderr
 
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
@@ -196,7 +211,9 @@ def test_broken_and_clashing_plugins_leave_the_rest_working(tmp_path, monkeypatc
     assert (checked.returncode, checks["kplanes"]) == (1, "ok")
     assert "No module named 'helper'" in checks["broken"]
     assert "two packages" in checks["twice"]
-    everything = fieldbench("run --task schwefel-warp --method all --dry-run --format json")
+    everything = fieldbench(
+        "run --task schwefel-warp --method all --scale smoke --dry-run --format json"
+    )
     methods = {row["method"] for row in json.loads(everything.stdout)}
     assert methods == {entry.name for entry in entries("method")} - {"broken", "twice"}
     assert "skipping broken" in everything.stderr

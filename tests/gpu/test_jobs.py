@@ -7,7 +7,7 @@ import torch
 
 from benchmark import metrics
 from benchmark.registry import resolve
-from benchmark.runner import loop
+from benchmark.runner import jobs, loop
 from tests.methods import Dense, Mean, Smooth
 from tests.support import Waves, jobs_of, records_of, run_for, waves
 
@@ -65,6 +65,37 @@ def test_a_replayed_step_is_the_step_itself(name, prepare, monkeypatch):
     called, same_state = fit()
     assert torch.equal(state, same_state)
     assert (replayed - called).norm() < 0.02 * called.norm()
+
+
+@pytest.mark.parametrize(
+    ("task", "method"), [("rt", "kplanes"), ("rt", "cubic"), ("cylinder", "ffeinr")]
+)
+def test_a_job_that_streams_has_the_same_quality(task, method, tmp_path, monkeypatch):
+    choices = {"cases": ("fold0" if task == "rt" else "s4t2",), "steps": 200, "device": "cuda"}
+    resident = records_of(task, method, tmp_path, **choices)
+    monkeypatch.setattr(jobs, "room", lambda device: 0)
+    for one, other in zip(resident, records_of(task, method, tmp_path, **choices), strict=True):
+        assert jobs.STREAMED in other.notes
+        assert other.row.psnr == pytest.approx(one.row.psnr, abs=1.5)
+
+
+@pytest.mark.parametrize("streams", [False, True])
+@pytest.mark.parametrize("prepare", [replace, masked])
+@pytest.mark.parametrize("name", FIELDS)
+def test_a_step_never_waits_for_the_gpu(name, prepare, streams):
+    run, signal = run_for(prepare(waves()), 1, device="cuda")
+    signal = replace(signal.to(torch.device("cpu")), outlet=run.device) if streams else signal
+    field = resolve("method", name).instance
+    step = field.stepper(network := field.network(run), field.optimizer(network, run), signal, run)
+    for _ in range(3):
+        step()
+    before = next(network.parameters()).detach().clone()
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        step()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert not torch.equal(next(network.parameters()), before)
 
 
 def test_an_interrupted_job_goes_on_from_its_checkpoint(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import re
 import shutil
 from dataclasses import replace
 from threading import Thread
@@ -127,8 +128,9 @@ def test_the_paper_scale_downloads_what_its_jobs_need(server, tmp_path, capsys):
         write_snapshot(server.folder, cycle)
     flags = "run --task asteroid,mhd --method zfp --scale paper --case dt2,fold1 --format json"
     command = [*flags.split(), "--results", str(tmp_path / "runs")]
-    assert (main([*command, "--dry-run"]), server.requests) == (0, 0)
-    capsys.readouterr()
+    assert main([*command, "--dry-run"]) == 0
+    assert re.search(r"^[\d.]+ [kM]B to download$", capsys.readouterr().err, re.MULTILINE)
+    assert not list(tmp_path.glob("cache/published/*/[!.]*"))
     assert main(command) == 0
     rows = json.loads(capsys.readouterr().out)
     assert [(row["data"], row["status"]) for row in rows] == [("published", "ok")] * 2

@@ -112,7 +112,7 @@ def _run(
     matrices, sums = _prepare(plan, given, bias, learning)
     # Each thread has fixed bands and its own sums, so the result does not depend on timing.
     for part in prange(plan[1]):
-        shape, taps, jobs = _share(plan, len(c), np.int64(part))
+        shape, taps, jobs = _share(plan, len(c), int(np.int64(part)))
         if learning:
             _weight_jobs(shape, taps, a, b, c, sums[part], jobs)
         _map_jobs(shape, taps, matrices, np.float32(slope), learning, (a, b, c, d_a, d_b), jobs)

@@ -53,7 +53,7 @@ def _frame(space: Shape) -> tuple[Shape, NDArray[np.uint64], Floats, Floats, int
     shape, dims = tuple(n + 2 * _MARGIN for n in space), len(space)
     nodes = np.indices(space).reshape(dims, -1) + _MARGIN
     taps = np.indices((3,) * dims, np.float32).reshape(dims, -1) - 1
-    places = np.ravel_multi_index(tuple(nodes), shape).astype(np.uint64)
+    places = np.asarray(np.ravel_multi_index(tuple(nodes), shape), np.uint64)
     return shape, places, nodes.astype(np.float32), taps, math.prod(shape)
 
 

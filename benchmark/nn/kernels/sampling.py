@@ -120,7 +120,7 @@ def locate(cells: Cells, shape: Shape, count: int) -> None:
         first[i], weights[0, i] = 0, 1
     for axis in range(len(shape)):
         nodes, fractions = np.int32(shape[axis]), cells.fractions[axis]
-        edge, last = np.float32(nodes - 1), np.float32(max(nodes - 2, 0))
+        edge, last = np.float32(nodes - 1), np.float32(max(shape[axis] - 2, 0))
         for i in range(count):
             position = zero if fractions[i] < 0 else edge if fractions[i] > edge else fractions[i]
             cell = np.floor(position) if position > 0 else zero

@@ -71,10 +71,11 @@ class _Model(models.PrimitiveModel):
 
 
 def _address(context, builder, kind, value, index, width=None):
-    if isinstance(kind, types.BaseTuple):  # Shifted
+    if getattr(kind, "instance_class", None) is Shifted:
         value, starts = cgutils.unpack_tuple(builder, value)
-        start = builder.load(_address(context, builder, kind[1], starts, index[:1]))
-        kind, index = kind[0], [builder.add(start, index[1])]
+        kind, of_starts = kind
+        start = builder.load(_address(context, builder, of_starts, starts, index[:1]))
+        index = [builder.add(start, index[1])]
     array = context.make_array(kind)(context, builder, value)
     index = index[-kind.ndim :]  # one row stands for all
     pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
