@@ -30,7 +30,7 @@ class Download(Protocol):
 
 def fetch_all(downloads: Iterable[Download], progress: bool = True) -> None:
     """Asks no host about what is already in the cache."""
-    if not (pending := _pending(downloads)):
+    if not (pending := missing(downloads)):
         return
     from filelock import FileLock
     from rich import filesize
@@ -61,7 +61,7 @@ def download_size(downloads: Iterable[Download]) -> str:
     from rich import filesize
 
     total, unknown = 0, dict[str, str]()
-    for download in _pending(downloads):
+    for download in missing(downloads):
         if (name := download.path.parent.name) not in unknown:  # a silent host is asked once
             try:
                 total += download.remaining()
@@ -72,7 +72,8 @@ def download_size(downloads: Iterable[Download]) -> str:
     )
 
 
-def _pending(downloads: Iterable[Download]) -> list[Download]:
+def missing(downloads: Iterable[Download]) -> list[Download]:
+    """Those that the cache lacks, each once."""
     return [one for one in {d.path: d for d in downloads}.values() if not _is_cached(one)]
 
 

@@ -100,7 +100,9 @@ class DeformConv(nn.Module):
         assert self.mix.bias is not None
         inputs = self.mix.weight, self.mix.bias, maps, self.steer(guide)
         narrow = maps.shape[1] <= self.ways * self.groups * sampling.MOST_CHANNELS
-        if not (narrow and maps.shape == guide.shape and maps.numel()):
+        if not (
+            narrow and maps.shape == guide.shape and maps.ndim == self.dims + 2 and maps.numel()
+        ):
             return self._plain(*inputs)
         return accelerate(Call({"numba": self._on_cpu}, self._plain, inputs))
 

@@ -4,6 +4,7 @@ So a command can leave its planning to the worker, and spare a second copy of Py
 """
 
 import pickle
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from ..downloads import fetch_all
+from ..downloads import fetch_all, missing
 from ..errors import UsageError
 from ..records import Record
 from .freshness import Watch
@@ -32,6 +33,7 @@ class Orders(NamedTuple):
     each: list[Order]
     download: Job | None  # is told whether to show progress
     preparation: Job | None
+    path: list[str]  # `sys.path`, with the folders of the plugins that are files
 
 
 @dataclass(frozen=True)
@@ -57,12 +59,13 @@ def orders(request: Request, wrap: Callable[[Job], Job] = lambda job: job) -> Or
         each.append(Order(job.record, watch, wrap(job), *prior))
         pending.append(job)
     sources = sources_of(pending)
-    downloads = [source.download for source in sources if source.download]
+    downloads = missing(source.download for source in sources if source.download)
     unprepared = list({source.prepare: source for source in sources if source.prepare}.values())
     return Orders(
         each,
         wrap(partial(fetch_all, downloads)) if downloads else None,
         wrap(Preparation(unprepared)) if unprepared else None,
+        sys.path[:],
     )
 
 

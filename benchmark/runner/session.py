@@ -51,6 +51,7 @@ def _plan(request: Request, worker: Worker) -> Orders:
         raise RuntimeError(f"planning failed: {found.trace or found.message}")
     if isinstance(found, Exception):
         raise found
+    sys.path[:] = found.path
     return found
 
 

@@ -1,5 +1,7 @@
 """The neural fields: a training step and the sampling of a grid, beside plain PyTorch."""
 
+import math
+
 import torch
 
 from benchmark import Recipe
@@ -25,13 +27,13 @@ else:
 GRIDS = {"4d": "4d-8192", "2d": "2d-65536"} | {k[:2]: k for k in WORK if k[:2] in ("3d", "5d")}
 TINY = ("tiny-cuda-nn", "tiny-cuda-nn-jit") if DEVICE == "cuda" else ()
 STEPS = {"cpu": 1, "cuda": 20}[DEVICE]  # that are timed together: a GPU is waited for only once
-_CHUNK = {"cpu": 1 << 14, "cuda": 1 << 20}[DEVICE]  # the plain peer's best
+_CHUNK = {"cpu": torch.get_num_threads() << 13, "cuda": 1 << 20}[DEVICE]  # of a peer's points
 
 
 class Training:
     """The same weights, batches, loss and optimizer, on one implementation or another."""
 
-    def __init__(self, method, truth, ratio, batch, implementation, lr=1e-4):
+    def __init__(self, method, truth, ratio, batch, implementation, lr=1e-5):
         self.run, self.signal = start(truth, ratio, Recipe(1, batch, lr))
         self.field = resolve("method", method).instance
         self.network = self.field.network(self.run)
@@ -109,9 +111,10 @@ class Sampling(Timed):
         peer = torch.compile(peer, dynamic=False, **PEERS[implementation])
 
         @torch.no_grad()
-        def sample():  # the last chunk overlaps the one before, so that one shape is compiled
+        def sample():  # in chunks of one size, so that one shape is compiled
             points = grid.points(device=DEVICE)
-            values, chunk = points.new_empty(len(points), fields), min(_CHUNK, len(points))
+            values = points.new_empty(len(points), fields)
+            chunk = math.ceil(len(points) / math.ceil(len(points) / _CHUNK))
             for first in (*range(0, len(points) - chunk, chunk), len(points) - chunk):
                 values[first : first + chunk] = peer(points[first : first + chunk])
             return values.view(*grid.shape, -1)

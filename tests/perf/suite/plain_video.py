@@ -19,8 +19,9 @@ from .plain import linears
 
 def plain_video(network):
     """With the same weights, for two dimensions and a time factor of 2."""
-    peer = Ffeinr(network) if isinstance(network, Implicit) else deepcopy(network)
-    for parent in peer.encoder, peer.encoder.lstm:
+    peer = Ffeinr(network) if isinstance(network, Implicit) else TMNet(network)
+    encoder = peer.encoder if isinstance(peer, Ffeinr) else peer.frames.encoder
+    for parent in encoder, encoder.lstm:
         assert isinstance(parent.align, Align)
         parent.align = Aligns(parent.align)
     return peer.to(next(network.parameters()).device)
@@ -116,6 +117,24 @@ class Aligns(nn.ModuleList):
     def forward(self, first, second, modulate=None):
         parts = zip(self, first.chunk(len(self), 1), second.chunk(len(self), 1), strict=True)
         return torch.cat([pcd(a.contiguous(), b.contiguous()) for pcd, a, b in parts], 1)
+
+
+class TMNet(nn.Module):
+    """It gives the fine frames, of which a point is a node."""
+
+    def __init__(self, network):
+        super().__init__()
+        self.frames = deepcopy(network)
+
+    def encode(self, pairs, time_factor):
+        return self.frames.encode(pairs, time_factor)
+
+    def decode(self, maps, points):
+        (batch, frames, height, width, fields), factor = maps.shape, self.frames.factor
+        t, y, x = points.unbind(-1)
+        rows = (t * (frames - 1)).round() * height + (y * factor).round()
+        nodes = (rows.long() * width + (x * factor).round().long())[..., None]
+        return maps.view(batch, -1, fields).gather(1, nodes.expand(-1, -1, fields))
 
 
 class Siren(nn.Module):

@@ -3,8 +3,6 @@
 The plain peer is in `plain_video`. The twin is our own network on PyTorch's layers.
 """
 
-from contextlib import suppress
-
 import torch
 
 from benchmark import Factors, Recipe
@@ -21,6 +19,7 @@ from .work import OURS, Timed
 METHODS = ("ffeinr", "tmnet")  # `videoinr` has the network of `ffeinr`
 IMPLEMENTATIONS = OURS, "eager", "compiled", "twin-eager", "twin-compiled"
 FACTORS = Factors(4, 2)
+_BLOCKS = "encoder.front", "encoder.back", "comparison", "upsample"
 
 
 def network_of(method, run, implementation):
@@ -31,12 +30,9 @@ def network_of(method, run, implementation):
     if "compiled" in implementation:
         # By parts, as PyTorch advises for repeated blocks: the whole takes many minutes.
         torch.compiler.reset()
-        parts = [module for module in network.modules() if isinstance(module, Pcd | Align)]
-        for name in "encoder.front", "encoder.back", "comparison", "upsample":
-            with suppress(AttributeError):
-                parts.append(network.get_submodule(name))
-        for part in parts:
-            part.forward = torch.compile(part.forward, dynamic=False)
+        for name, part in network.named_modules():
+            if isinstance(part, Pcd | Align) or name.endswith(_BLOCKS):
+                part.forward = torch.compile(part.forward, dynamic=False)
         network.decode = torch.compile(network.decode, dynamic=False)
     return network, "auto" if implementation == OURS else "torch"
 
