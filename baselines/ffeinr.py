@@ -17,7 +17,7 @@ from .video.upsampler import Network, Upsampler, stage
 FLOW_UNIT = 0.25  # of a coarse cell: a fine cell at the paper's factor
 
 
-class Sines(nn.Module):
+class SampledSiren(nn.Module):
     """A SIREN with a linear end. Its inputs are maps sampled at each point, and `others` beside.
 
     Sampling is linear, so the first layer takes the maps at their own few nodes, in `project`.
@@ -47,9 +47,9 @@ class Implicit(Network):
         super().__init__()
         self.encoder = Encoder(dims, fields, size)
         channels, widths = 3 * size.width + 2 * fields, [hidden, hidden, 4 * hidden]
-        self.spatial = Sines(dims, channels, 1, dims + 1, [*widths, hidden], omega)
-        self.temporal = Sines(dims, channels, 1, hidden + 1, [*widths, 2 * dims], omega)
-        self.decoder = Sines(
+        self.spatial = SampledSiren(dims, channels, 1, dims + 1, [*widths, hidden], omega)
+        self.temporal = SampledSiren(dims, channels, 1, hidden + 1, [*widths, 2 * dims], omega)
+        self.decoder = SampledSiren(
             dims, channels, 2, 2 * hidden + 1, [*widths, 4 * hidden, fields], omega
         )
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Any, Literal, cast
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +14,7 @@ from ..errors import Unsupported
 from ..grid import Grid
 from ..runner.loop import Run
 from ..signals import Batch, Signal
+from . import direct
 from .adam import Adam
 from .mlp import MLP, Sines, chained_l1_loss, joint_l1_loss
 from .replay import replaying
@@ -141,6 +142,14 @@ class NeuralField(ABC):
                 (loss if parts == 1 else loss * (size / sum(sizes))).backward()
             optimizer.step()
 
+        def direct_step() -> None:
+            direct.set_gradients(encoder, heads, signal.batch(sizes[0], run.generator))
+            optimizer.step()
+
+        if parts == 1 and NeuralField.replayable(self, network):  # nothing else looks on
+            encoder, heads = cast("Any", (network.encoder, list(network.decoders)))
+            if direct.applies(encoder, heads, signal):
+                return direct_step
         replay = signal.values.is_cuda and self.replayable(network)
         return partial(next, replaying(step, run.generator)) if replay else step
 
@@ -206,7 +215,7 @@ def _on_grid(network: Network, grid: Grid) -> Tensor:
 @torch.no_grad()
 def _width(encoder: nn.Module, run: Run) -> int:
     if type(encoder) is Tables:  # whose twin would take most of the search for a size
-        return len(encoder.rows) // encoder.layout.per_group * encoder.values.shape[1]
+        return encoder.width
     return int(encoder(torch.zeros(1, run.domain.dims, device=run.device)).shape[-1])
 
 

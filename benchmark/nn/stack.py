@@ -101,11 +101,11 @@ def _l1_call(
 
         return loss / count if count > 1 else loss, pullback
 
-    kernels = {"numba": partial(kernel, _cpu_passes), "triton": partial(kernel, _gpu_passes)}
+    kernels = {"numba": partial(kernel, cpu_passes), "triton": partial(kernel, _gpu_passes)}
     return Call(kernels, twin, (weights, inputs, targets))
 
 
-def _cpu_passes(
+def cpu_passes(
     layers: Layers, weights: Tensor, inputs: Tensor, targets: Tensor, mask: Tensor | None
 ) -> Passes:
     d_inputs = inputs.new_empty(inputs.shape) if inputs.requires_grad else None

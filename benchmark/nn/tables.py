@@ -53,6 +53,11 @@ class Tables(nn.Module):
         self.values = nn.Parameter(torch.empty(sum(self.rows), features).uniform_(-1e-4, 1e-4))
         self._plans: dict[torch.device, Any] = {}
 
+    @property
+    def width(self) -> int:
+        """Of its output."""
+        return len(self.rows) // self.layout.per_group * self.values.shape[1]
+
     def tables(self) -> tuple[Tensor, ...]:
         """A detached view of each table as `(rows, features)`, the last axis varying fastest."""
         return tuple(self.values.detach().split(self.rows))
@@ -80,7 +85,7 @@ class Tables(nn.Module):
         return features
 
     def _call(self, values: Tensor, points: Tensor) -> Call:
-        return Call({"numba": self._on_cpu, "triton": self._on_gpu}, self._plain, (values, points))
+        return Call({"numba": self.on_cpu, "triton": self._on_gpu}, self._plain, (values, points))
 
     def _trial(self, generator: torch.Generator) -> Iterator[Comparison]:
         values = torch.empty_like(self.values).uniform_(-1, 1, generator=generator)
@@ -96,7 +101,7 @@ class Tables(nn.Module):
         given = self._plans[values.device], values, points
         return lookup.forward(*given), lambda gradient: (lookup.backward(*given, gradient), None)
 
-    def _on_cpu(self, values: Tensor, points: Tensor) -> tuple[Tensor, Pullback]:
+    def on_cpu(self, values: Tensor, points: Tensor) -> tuple[Tensor, Pullback]:
         given = self.layout, array(values), array(points)
 
         def pullback(gradient: Tensor) -> tuple[Tensor, None]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -43,12 +44,13 @@ class Probe:
     def _seconds(self) -> float:
         batch, small = self.terms.recipe.batch, self._shrunk(_SMALL)
         first = min(batch, _FIRST_BATCH) if batch > 64 else 1  # of points, or else of patches
-        if not (trial := self._try(small, first, timed=False)).step:
-            larger = self._shrunk(8 * _SMALL)
-            other = trial if larger == small else self._try(larger, first)
-            sizes = list(map(math.prod, (small, larger, self.shape)))
-            return _extrapolated(sizes, trial.clock.seconds, other.clock.seconds)
-        one = self._try(self.shape, first)
+        with suppress(Unsupported):  # perhaps only of so small a budget
+            if not self._try(small, first, timed=False).step:
+                shapes = small, self._shrunk(8 * _SMALL)
+                seconds = (self._try(shape, batch).clock.seconds for shape in shapes)
+                return _extrapolated(list(map(math.prod, (*shapes, self.shape))), *seconds)
+        if not (one := self._try(self.shape, first)).step:
+            return one.clock.seconds
         second = min(batch, first * max(2, int(_LONGEST * one.step / one.projected)))
         other = one if second == first else self._try(self.shape, second)
         return _extrapolated([first, second, batch], one.projected, other.projected)

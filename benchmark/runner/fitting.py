@@ -73,7 +73,7 @@ class FitJob:
             state, row.pretrain_seconds, steps, seen, notes = self.pretraining.prior(report)
             row.prior_bytes = state_bytes(state)
             record.notes += [f"in pretraining, {note}" for note in notes]
-            prior = {name: tensor.to(device) for name, tensor in state.items()}
+            prior = terms.copy_of(state)
         elif row.init != RANDOM:
             raise Unsupported("it has no pretraining" + " for upsampling" * bool(case.factors))
         truth = read(case.truth)
@@ -125,7 +125,7 @@ class FitJob:
     def _load(self, state: Tensors, truth: Signal, domain: Domain, clock: Clock) -> Reconstruction:
         """Loads a copy of the state on a new method object, so nothing escapes the count."""
         method, run = self.terms.new_method(), self._start(truth, domain, Loop(clock))
-        state = {name: tensor.to(run.device, copy=True) for name, tensor in state.items()}
+        state = self.terms.copy_of(state)
         with clock.running():
             return Reconstruction.like(truth, method.load(state, run), domain)
 

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from copy import deepcopy
@@ -17,6 +17,7 @@ from ..domain import Domain
 from ..errors import UsageError
 from ..grid import Factors
 from ..interfaces import Method, Recipe
+from ..models import state_bytes
 from ..options import Scale
 from ..signals import Signal, Source
 from .checkpoints import Checkpoints
@@ -59,10 +60,15 @@ class Terms:
 
     def place(self, signal: Signal, count: int = 1) -> Signal:
         """On the device, if `count` such signals fit there twice; else to stream from the host."""
-        size = signal.values.nbytes + (0 if signal.mask is None else signal.mask.nbytes)
+        size = signal.values.nbytes + signal.values.numel()  # as if masked, as another may be
         if 2 * count * size <= room(device := torch.device(self.device)):
             return signal.to(device)
         return replace(signal, outlet=device)
+
+    def copy_of(self, state: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """On the device, unless it is as large as a signal that would stream."""
+        fits = 2 * state_bytes(state) <= room(device := torch.device(self.device))
+        return {name: part.to(device if fits else None, copy=True) for name, part in state.items()}
 
     def bounds(self) -> tuple[Tensor, Tensor] | None:
         if not self.scaling:

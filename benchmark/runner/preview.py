@@ -13,6 +13,7 @@ from .plan import plan, sources_of
 from .request import Request
 from .worker import Failure, Worker
 
+PATIENCE = 180.0  # seconds for a probe: a loop of the method's own cannot be cut short
 _UNITS = ("days", 86400), ("h", 3600), ("min", 60), ("s", 1)
 
 
@@ -82,7 +83,7 @@ class _Timer:
         terms = probe.terms
         key = repr(replace(probe, terms=replace(terms, recipe=replace(terms.recipe, lr=1e-4))))
         if key not in self._known:
-            self._known[key] = self._worker.call(probe)
+            self._known[key] = self._worker.call_within(PATIENCE, probe)
         if isinstance(found := self._known[key], Failure):
             raise _Unknown(f"a trial failed: {found.message}")
         return found

@@ -11,6 +11,8 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from threading import Timer
+from time import monotonic
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -54,6 +56,16 @@ class Worker:
         if isinstance(result, Failure) and result.status == "failed":
             self.close()  # the method may have left it in any state
         return result
+
+    def call_within(self, seconds: float, job: Callable[..., Any]) -> Any:
+        self._process, start = self._process or _start(), monotonic()
+        (timer := Timer(seconds, self._process.kill)).start()
+        try:
+            result = self.call(job)
+        finally:
+            timer.cancel()
+        late = isinstance(result, Failure) and monotonic() - start >= seconds
+        return Failure("failed", f"it took over {seconds:g} s") if late else result
 
     def close(self) -> None:
         if process := self._process:

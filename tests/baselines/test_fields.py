@@ -4,7 +4,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from benchmark import Domain, Recipe, Run, Unsupported
+from benchmark import Domain, Recipe, Run, Signal, Unsupported
+from benchmark.backend import using_backend
 from benchmark.models import state_bytes
 from benchmark.registry import resolve
 from tests.perf.suite.plain import plain
@@ -96,6 +97,22 @@ def test_what_a_field_cannot_take_is_unsupported():
         method("kplanes").network(run_of_size((1, 9000), 1, 2))
     with pytest.raises(Unsupported, match="smallest network"):
         method("siren").network(run_of_size((1, 4, 4), 1, 53))
+
+
+@pytest.mark.parametrize("signals", [1, 3])
+@pytest.mark.parametrize("name", ["hash", "kplanes"])
+def test_a_step_without_autograd_has_autograds_gradients(name, signals):
+    def gradients(backend):
+        run, signal = run_for(waves(), ratio=1, steps=1)
+        signal = Signal.stack([replace(signal, mask=signal.values < 0.5)] * signals)
+        network = method(name).network(run, signals)
+        network.encoder.values.data.uniform_(0.5, 1)
+        with using_backend(backend):
+            method(name).train(network, signal, run)
+        return [weight.grad for weight in network.parameters()]
+
+    for ours, twin in zip(gradients("auto"), gradients("torch"), strict=True):
+        assert (ours - twin).norm() < 1e-4 * twin.norm()
 
 
 def test_a_large_batch_is_taken_in_parts_with_the_gradient_of_the_whole(monkeypatch):

@@ -157,6 +157,24 @@ def test_a_dry_run_lists_the_jobs_and_writes_nothing(tmp_path, capsys):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_plugins_folder_is_known_to_the_worker_that_follows_a_failure(tmp_path):
+    (folder := tmp_path / "elsewhere").mkdir()
+    (folder / "sibling.py").write_text("")
+    (folder / "flaky.py").write_text(
+        "from fieldbench_baselines.splines import Trilinear\n"
+        "from pathlib import Path\n"
+        "class Flaky(Trilinear):\n"
+        "    def fit(self, *given):\n"
+        "        import sibling\n"
+        "        if not (mark := Path('failed')).exists():\n"
+        "            raise OSError(mark.touch())\n"
+        "        return super().fit(*given)\n"
+    )
+    flags = "--task schwefel-warp --scale smoke --seed 0,1 --format json"
+    done = fieldbench(f"run --method elsewhere/flaky.py:Flaky {flags}")
+    assert [row["status"] for row in json.loads(done.stdout)] == ["failed", "ok"]
+
+
 def test_a_command_leaves_pytorch_to_its_worker_and_passes_on_what_that_says():
     script = (
         "import sys; from benchmark.cli import main;"

@@ -5,9 +5,11 @@ from dataclasses import asdict, replace
 import pytest
 import torch
 
-from benchmark import metrics
+from benchmark import Factors, metrics
 from benchmark.registry import resolve
 from benchmark.runner import jobs, loop
+from fieldbench_baselines.video.patches import draw
+from fieldbench_baselines.video.upsampler import loss
 from tests.methods import Dense, Mean, Smooth
 from tests.support import Waves, jobs_of, records_of, run_for, waves
 
@@ -96,6 +98,19 @@ def test_a_step_never_waits_for_the_gpu(name, prepare, streams):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert not torch.equal(next(network.parameters()), before)
+
+
+@pytest.mark.parametrize("name", ["ffeinr", "tmnet"])
+def test_an_upsamplers_step_never_waits_for_the_gpu(name):
+    run, signal = run_for(waves((9, 33, 41)), batch=2, device="cuda")
+    network = resolve("method", name).instance.network(run, Factors(4, 2)).to(run.device)
+    try:
+        for mode in "default", "error":
+            torch.cuda.set_sync_debug_mode(mode)
+            (found := loss(network, draw(signal, Factors(4, 2), run, 500))).backward()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert found.isfinite()
 
 
 def test_an_interrupted_job_goes_on_from_its_checkpoint(tmp_path, monkeypatch):

@@ -13,12 +13,13 @@ def family_of(implementation):
 
 
 def rows(paths):
-    """Times are the best of their rounds. A ratio is to the faster form of a peer."""
+    """Times are the best of their rounds, in any file. A ratio is to the faster form of a peer."""
     groups = defaultdict(dict)
     for path in paths:
         for found in json.loads(Path(path).read_bytes())["benchmarks"]:
             extra = found["extra_info"]
-            groups[found["group"]][extra.get("implementation") or "fieldbench"] = found
+            group, name = groups[found["group"]], extra.get("implementation") or "fieldbench"
+            group[name] = min(group.get(name, found), found, key=lambda one: one["stats"]["min"])
     for group, found in groups.items():
         if "fieldbench" not in found:
             continue

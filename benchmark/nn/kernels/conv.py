@@ -24,15 +24,16 @@ from .simd import (
     inner,
     load,
     multiply,
+    relu,
     rounded,
     splat,
     store,
-    where_less,
 )
 
 type Ints = NDArray[np.int64]
 
 _TAPS = 11  # where they start in a plan
+_LEAST = 32  # nodes for a thread
 _BAND = 1024  # nodes, so that a band's channels stay in cache
 
 
@@ -54,6 +55,8 @@ def plan(shape: tuple[int, ...], ways: int, size: int, threads: int) -> Ints:
     batch, _, height, *rest, width = shape
     middle, reach, between = math.prod(rest), size // 2, size // 2 * len(rest)
     plane, lead = (middle + between) * (row := width + reach), between * row + reach
+    # A thread has its own sums for all the weights, which must not outweigh its share of the work.
+    threads = max(1, min(threads, batch * height * plane // _LEAST))
     bands = max(threads // math.gcd(threads, batch * ways), -(-height * plane // _BAND))
     band = -(-height // bands)
     length = ((band + 2 * reach) * plane + 2 * lead + 2 * LANES) // 16 * 16 | 16  # odd in lines
@@ -172,8 +175,8 @@ def _map_jobs(
         for channel in range(outputs if slope != 1 else 0):
             for i in range(0, count, LANES):
                 value = load(result, channel, i, FULL)
-                leaked = splat(slope, FULL) * value
-                store(result, channel, i, where_less(value, splat(0.0, FULL), leaked, value))
+                below = splat(-slope, FULL) * relu(splat(-1.0, FULL) * value)
+                store(result, channel, i, relu(value) + below)
         _unpack(shape, result, top, out[item], rest[item])
 
 

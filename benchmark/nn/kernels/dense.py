@@ -19,11 +19,12 @@ from .simd import (
     aligned_zeros,
     inline,
     inner,
+    is_positive,
     load,
     multiply,
+    relu,
     splat,
     store,
-    where_less,
 )
 
 LINEAR, RELU, SINE = range(3)
@@ -207,8 +208,7 @@ def _forward_tile(network: _Network, values: Floats, slopes: Floats, learning: b
         if activation == RELU:
             for j in range(0, outputs, LANES):
                 for i in range(_TILE):
-                    value = load(out, i, j, FULL)
-                    store(out, i, j, where_less(value, _all(0), _all(0), value))
+                    store(out, i, j, relu(load(out, i, j, FULL)))
         elif activation == SINE:
             _sine(out, slopes[layer, : _TILE * learning], outputs, network.omega)
 
@@ -227,7 +227,7 @@ def _backward_tile(
             for i in range(_TILE):
                 before = load(delta, i, j, FULL)
                 if activation == RELU:
-                    before = before * where_less(_all(0), load(value, i, j, FULL), _all(1), _all(0))
+                    before = before * is_positive(load(value, i, j, FULL))
                 elif activation == SINE:
                     before = before * load(slope, i, j, FULL)
                 store(delta, i, j, before)

@@ -196,14 +196,27 @@ def _locate(layout: Layout, table: int, columns: Floats, rows: Rows, weights: Fl
                 high[i] = row ^ (below + step) if modulus else row + below + step
                 near[i], far[i] = near[i] - weight, weight
         corners *= 2
-    flat, offset, inverse = rows.flat, np.uint32(layout.offsets[table]), 1 / max(modulus, 1)
-    if modulus:
-        for i in range(corners * _TILE):  # % does not vectorise; this is exact for 32 bits
-            flat[i] += offset - np.uint32((flat[i] + 0.5) * inverse) * np.uint32(modulus)
-    else:
-        for i in range(corners * _TILE):
-            flat[i] += offset
+    place(layout, table, rows, corners * _TILE)
     return corners
+
+
+@inner
+def place(layout: Layout, table: int, rows: Rows, count: int) -> None:
+    """Turns the first `count` indices, or hashes, into rows of the whole matrix."""
+    flat, offset, modulus = (
+        rows.flat,
+        np.uint32(layout.offsets[table]),
+        np.uint32(layout.moduli[table]),
+    )
+    if not modulus:
+        for i in range(count):
+            flat[i] += offset
+        return
+    inverse = np.uint32(0xFFFFFFFF // modulus)
+    for i in range(count):  # % does not vectorise; this quotient is right, or short by one
+        quotient = np.uint32(flat[i] * inverse >> np.uint64(32))
+        rest = np.uint32(flat[i] - quotient * modulus)
+        flat[i] = offset + min(rest, np.uint32(rest - modulus))
 
 
 @inline

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from ...jit import kernel, prange
-from .lookup import Ints, Layout
+from .lookup import Ints, Layout, place
 from .simd import Floats, Lanes, lanes, load, splat, store
 
 type Places = tuple[Ints, NDArray[np.uint32], Floats]  # see `_places`
@@ -97,11 +97,10 @@ def _all_but_last(
     modulus, rows = layout.moduli[table], np.zeros(1, np.uint32)
     for axis in range(len(sides)):
         rows = _more_rows(rows, places[axis][0], layout.multipliers[table, axis], modulus > 0)
-    values, inverse = np.empty((len(rows), len(width)), np.float32), 1 / max(modulus, 1)
-    for i in range(len(rows) if modulus else 0):  # % does not vectorise; this is exact for 32 bits
-        rows[i] -= np.uint32((rows[i] + 0.5) * inverse) * np.uint32(modulus)
+    place(layout, table, rows, len(rows))
+    values = np.empty((len(rows), len(width)), np.float32)
     for i in range(len(rows)):
-        store(values, i, 0, load(tables, layout.offsets[table] + rows[i], 0, width))
+        store(values, i, 0, load(tables, rows[i], 0, width))
     flat, before = values.ravel(), 1
     for axis in range(len(sides) - 1):
         if sides[axis] > 1:

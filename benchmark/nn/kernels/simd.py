@@ -136,13 +136,27 @@ def total(_, vector):
 
 
 @intrinsic
-def where_less(_, left, right, then, otherwise):
-    """A choice for each lane. A scalar loop would compile to masked stores, which can be slow."""
+def relu(_, vector):
+    """(x + |x|) / 2. A choice in place would compile to a masked store, which is slow on AMD."""
 
     def generate(context, builder, signature, args):
-        return builder.select(builder.fcmp_ordered("<", args[0], args[1]), args[2], args[3])
+        kind, name = _llvm(vector.width), f"llvm.fabs.v{vector.width}f32"
+        fabs = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name)
+        half = builder.fmul(args[0], kind([0.5] * vector.width))
+        return builder.fadd(half, builder.call(fabs, [half]))
 
-    return left(left, right, then, otherwise), generate
+    return vector(vector), generate
+
+
+@intrinsic
+def is_positive(_, vector):
+    """1 or 0 in each lane."""
+
+    def generate(context, builder, signature, args):
+        kind = _llvm(vector.width)
+        return builder.uitofp(builder.fcmp_ordered(">", args[0], kind(None)), kind)
+
+    return vector(vector), generate
 
 
 def _define(symbol, instruction) -> None:

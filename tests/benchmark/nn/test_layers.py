@@ -16,6 +16,7 @@ from torch.testing import assert_close
 from benchmark import Axis, Batch, Grid
 from benchmark.backend import using_backend
 from benchmark.nn import MLP, Network, Sines, Tables, l1_loss
+from benchmark.nn.kernels.simd import WIDE
 
 
 def assert_twins(compute, inputs):
@@ -157,11 +158,12 @@ def test_a_wrong_shape_never_reaches_a_kernel():
         MLP(4, 2)(torch.rand(3, 5))
 
 
-def test_kernels_agree_without_wide_registers():
+def test_kernels_agree_in_the_blocks_for_other_registers():
+    features = "" if WIDE else "+avx512f,-avx"  # picks the wide blocks, but builds them for SSE
     names = "test_fused_loss or test_sine_is or test_mlp"
     done = subprocess.run(
         [sys.executable, "-m", "pytest", __file__, "-k", names, "-p", "no:cacheprovider"],
-        env=os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""},
+        env=os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features},
         capture_output=True,
         text=True,
     )

@@ -58,6 +58,11 @@ def test_a_wrong_shape_never_reaches_a_kernel(shapes):
         Conv(2, 2, 2, ways=2)(*map(torch.randn, shapes))
 
 
+def test_maps_with_no_batch_never_reach_a_kernel():
+    with pytest.raises(RuntimeError):
+        DeformConv(2, 8, 1, 1)(*torch.randn(2, 8, 16, 16))
+
+
 @given(spaces, few, few, few)
 def test_deformable_convolution(space, batch, groups, ways):
     layer = randomised(DeformConv(len(space), 4 * groups, groups, ways))

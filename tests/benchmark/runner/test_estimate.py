@@ -1,5 +1,6 @@
 """A dry run's estimates, on a clock that only the method moves."""
 
+import time
 from dataclasses import dataclass, replace
 
 import pytest
@@ -38,6 +39,19 @@ class Direct(Mean):
         return super().fit(observed, prior, run)
 
 
+class Choosy(Looping):
+    def pretrain(self, related, run):
+        if run.budget < 1e6:
+            raise Unsupported("too small a budget")
+        return super().pretrain(related, run)
+
+
+class Endless(Mean):
+    def fit(self, observed, prior, run):
+        while True:
+            time.sleep(1)
+
+
 def estimate(method, shape, related, folder):
     terms = jobs_of(Waves(), method, folder)[0].terms
     terms = replace(terms, recipe=replace(terms.recipe, steps=10_000, batch=2_000_000))
@@ -47,6 +61,7 @@ def estimate(method, shape, related, folder):
 def test_estimates_are_exact_for_work_that_is_linear(tmp_path, monkeypatch):
     monkeypatch.setattr("benchmark.runner.clock.perf_counter", lambda: NOW[0])
     assert estimate(Looping(), (3, 40, 50, 2), 5, tmp_path) == pytest.approx(10_500 * 10.001)
+    assert estimate(Choosy(), (9, 300, 200, 1), 1, tmp_path) == pytest.approx(10_500 * 2.001)
     assert estimate(Direct(), (10, 500, 400, 300, 5), 0, tmp_path) == pytest.approx(3002)
     assert estimate(Direct(refuses=True), (1, 9, 9, 1), 0, tmp_path) == 0
 
@@ -55,6 +70,12 @@ def test_no_time_is_made_up_for_data_of_unknown_shape(tmp_path):
     lines = list(Preview(Request((Waves(),), (Mean(),), results=tmp_path)).costs())
     assert "no estimate, as the shape of waves 0 is not known" in lines[0]
     assert "to run: over 0 s" in lines[1]
+
+
+def test_a_loop_that_cannot_be_cut_short_is_given_up(tmp_path, monkeypatch):
+    monkeypatch.setattr("benchmark.runner.preview.PATIENCE", 1)
+    lines = Preview(Request(("schwefel-warp",), (Endless(),), results=tmp_path)).costs()
+    assert "no estimate, as a trial failed: it took over 1 s" in next(lines)
 
 
 @pytest.mark.parametrize(
