@@ -124,9 +124,9 @@ class Memory(Tracked):
                 line("run", *flags), cwd=self.folder, stdout=subprocess.DEVNULL
             ) as run:
                 while run.poll() is None:
-                    with suppress(psutil.NoSuchProcess):  # shared pages are counted once
+                    with suppress(psutil.NoSuchProcess):
                         family = run, *run.children(recursive=True)
-                        peak = max(peak, sum(each.memory_full_info().pss for each in family))
+                        peak = max(peak, sum(each.memory_info().rss for each in family))
                     time.sleep(0.1)
             assert not run.returncode
             return 100 * peak / (2 * signals + 1e9)
