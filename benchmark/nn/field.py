@@ -23,7 +23,8 @@ from .stack import l1_loss
 from .tables import Tables
 
 _PART = 1 << 18  # points a pass; a larger batch adds up the gradients of its parts
-_CPU_CHUNK = 1 << 14  # and for each thread, when sampling on a CPU
+_CPU_PART = 1 << 16
+_CPU_CHUNK = 1 << 14  # for each thread, when sampling on a CPU
 
 
 class Network(nn.Module):
@@ -130,7 +131,9 @@ class NeuralField(ABC):
         self, network: Network, optimizer: torch.optim.Optimizer, signal: Signal, run: Run
     ) -> Callable[[], None]:
         """The function that takes one training step."""
-        parts = -(-run.recipe.batch // _PART)
+        # Small parts stay in a CPU's cache, but each also writes a gradient of all the weights.
+        cached = max(_CPU_PART, sum(weight.numel() for weight in network.parameters()))
+        parts = -(-run.recipe.batch // (min(_PART, cached) if run.device.type == "cpu" else _PART))
         sizes = [(run.recipe.batch + i) // parts for i in range(parts)]
 
         def step() -> None:
