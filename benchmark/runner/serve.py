@@ -28,8 +28,11 @@ def main() -> None:
     Thread(target=_listen, args=(incoming, jobs), daemon=True).start()
 
     def send(*message: object) -> None:
-        outgoing.write(pickle.dumps(message))  # in one piece, as any thread may log
-        outgoing.flush()
+        try:
+            outgoing.write(pickle.dumps(message))  # in one piece, as any thread may log
+            outgoing.flush()
+        except BrokenPipeError:
+            os._exit(0)  # the command was killed, and `_listen` has yet to notice
 
     class Relay(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
