@@ -47,3 +47,13 @@ class Options:
         if paths and name not in (None, "dev"):
             raise UsageError(f"--data takes {name} or paths, not both")
         return cls(scale, name, paths, reading)
+
+    @property
+    def flags(self) -> list[str]:
+        """The words of a command that name these paths, and say how to read them."""
+        words = ["--data", *filter(None, [self.data]), *map(str, self.paths)] if self.paths else []
+        for name, given in vars(self.reading).items():
+            if given:
+                text = given if isinstance(given, str) else ",".join(map(str, given))
+                words += [f"--{name}", text]
+        return words

@@ -93,6 +93,9 @@ class Record:
     notes: list[str] = field(default_factory=list)
     scores: dict[str, Any] = field(default_factory=dict)
     curve: dict[str, Sequence[float]] = field(default_factory=dict)
+    picture: dict[str, Any] = field(default_factory=dict)  # a `Thumbnail`
+    description: str = ""  # the first line of the method's docstring
+    data_flags: list[str] = field(default_factory=list)  # that name the user's files and read them
 
     @property
     def aims(self) -> tuple[float, float] | None:

@@ -61,6 +61,13 @@ class Plugin:
         return int(vars(type(self.instance)).get("version", 1))
 
     @property
+    def summary(self) -> str:
+        """The first line of the class's docstring, unless `dataclass` made that up."""
+        cls = type(self.instance)
+        line = (cls.__doc__ or "").strip().partition("\n")[0]
+        return "" if line.startswith(f"{cls.__name__}(") else line
+
+    @property
     def address(self) -> str:
         """What `resolve` finds its class by, from any folder."""
         module, _, name = self.origin.partition(":")

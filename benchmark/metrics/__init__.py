@@ -5,6 +5,7 @@ from .derivatives import exact_gradient_rmse
 from .parts import Parts
 from .pointwise import psnr
 from .scores import FieldScores, Quality, Scores, measure, score
+from .section import Section
 from .ssim import ssim_window, window_ssim
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "Predict",
     "Quality",
     "Scores",
+    "Section",
     "ShapeMismatch",
     "exact_gradient_rmse",
     "measure",

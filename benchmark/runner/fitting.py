@@ -149,16 +149,17 @@ class FitJob:
         clock, row = Clock(truth.device), self.record.row
         fitted = self._load(state, truth, domain, clock)
         parts = metrics.Parts(truth) if self.case.factors else None
+        section = metrics.Section(truth)
 
         def predict(index: Index) -> Tensor:
             with clock.running():
                 values = fitted.at(index)
-            if parts:
-                parts.add(index[0], values)
+            for sums in filter(None, (parts, section)):
+                sums.add(index[0], values)
             return values
 
         scores = metrics.score(truth, predict)
-        row.inference_seconds = clock.seconds
+        row.inference_seconds, self.record.picture = clock.seconds, section.thumbnail._asdict()
         if parts and self.case.factors:
             row.psnr_fluid, row.psnr_between = parts.fluid, parts.between(self.case.factors.time)
             self.record.scores["psnr_frames"] = parts.frames

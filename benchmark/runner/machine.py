@@ -46,7 +46,9 @@ def _processor() -> str:
     info = Path("/proc/cpuinfo")  # on Linux, `platform.processor` names only the architecture
     lines = info.read_text().splitlines() if info.exists() else []
     names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return next(names, platform.processor() or platform.machine())
+    name = next(names, platform.processor() or platform.machine())
+    # Virtual machines give several generations one name.
+    return f"{name} ({torch.backends.cpu.get_cpu_capability()})"
 
 
 @dataclass

@@ -127,6 +127,8 @@ class Trial:
             versions=library_versions(),
             source=case.truth.name,
             related=[source.name for source in related],
+            description=method.summary,
+            data_flags=self.request.options.flags,
         )
 
     def _watch(self, sources: Sequence[Source], folders: list[str]) -> Watch:
