@@ -77,7 +77,8 @@ class Task(Protocol):
     """A family of cases.
 
     Optional class attributes: `version`, raised when its numbers change meaning; `rank_by`, the
-    row key that orders its leaderboard; `rank_case`, the case that does, if not the mean of all.
+    row key that orders its leaderboard; `rank_case`, the case that does, if not the mean of all;
+    `repeats`, which is "seeds" if its cases are not repeats of one problem, as folds are.
     """
 
     def cases(self, options: Options) -> Sequence[Case]:

@@ -88,6 +88,7 @@ class Record:
     source: str
     related: list[str]
     rank_case: str | None = None  # the one case that is ranked, if not the mean of all
+    repeats: str = "cases"  # or "seeds": what an interval is taken over
     sha256: str | None = None
     compile_seconds: float | None = None
     notes: list[str] = field(default_factory=list)

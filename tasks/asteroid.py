@@ -17,6 +17,7 @@ class Asteroid:
     """An asteroid strikes an ocean: a built-in simulation, or LANL's at paper scale."""
 
     version = 1
+    repeats = "seeds"  # the cases are different problems
 
     def cases(self, options: Options) -> list[Case]:
         if options.paths:

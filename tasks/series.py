@@ -14,6 +14,7 @@ class Series:
     """Your own frames, given with --data: pretrain on the first, and fit each later one."""
 
     version = 1
+    repeats = "seeds"  # the cases are different problems
 
     def cases(self, options: Options) -> list[Case]:
         if not options.paths:

@@ -52,7 +52,7 @@ def fetch_all(downloads: Iterable[Download], progress: bool = True) -> None:
         for i, download in enumerate(pending, 1):
             console.out(f"[{i}/{len(pending)}] {download.path.name}", highlight=False)
             with FileLock(download.path.with_name(f".{download.path.name}.lock")):
-                if not _is_cached(download):  # another command may have fetched it meanwhile
+                if not _is_cached(download, log.warning):  # by another command, meanwhile
                     download.fetch(lambda count: bar.advance(task, count))
 
 
@@ -77,7 +77,7 @@ def missing(downloads: Iterable[Download]) -> list[Download]:
     return [one for one in {d.path: d for d in downloads}.values() if not _is_cached(one)]
 
 
-def _is_cached(download: Download) -> bool:
+def _is_cached(download: Download, tell: Callable[..., None] = log.debug) -> bool:
     if not download.path.exists():
         return False
     try:
@@ -86,6 +86,6 @@ def _is_cached(download: Download) -> bool:
         # A file is fetched again over the old one, which a missing reader must not cost.
         if isinstance(error.__cause__, ModuleNotFoundError):
             raise
-        log.warning("%s; fetching it again", error)
+        tell("%s; fetching it again", error)
         return False
     return True

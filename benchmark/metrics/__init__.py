@@ -2,7 +2,7 @@
 
 from .chunks import Predict, ShapeMismatch
 from .derivatives import exact_gradient_rmse
-from .parts import Parts
+from .parts import Parts, Series
 from .pointwise import psnr
 from .scores import FieldScores, Quality, Scores, measure, score
 from .section import Section
@@ -15,6 +15,7 @@ __all__ = [
     "Quality",
     "Scores",
     "Section",
+    "Series",
     "ShapeMismatch",
     "exact_gradient_rmse",
     "measure",

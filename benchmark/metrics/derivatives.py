@@ -121,8 +121,8 @@ def components(operator: Operator, padded: Tensor, stencils: Sequence[Stencil]) 
 
 
 def squared_errors(pair: Pair, stencils: Sequence[Stencil], operators: list[Operator]) -> Tensor:
-    """Each operator's sum of squared errors and their count, as `(operator, 2)`."""
-    sums = pair.low.new_zeros(len(operators), 2)
+    """Each operator's sum of squared errors and their count, as `(operator, 2, frames)`."""
+    sums = pair.low.new_zeros(len(operators), 2, len(pair.truth))
     if not any(operators):
         return sums
     for tile in tiles(pair.space):
@@ -131,8 +131,9 @@ def squared_errors(pair: Pair, stencils: Sequence[Stencil], operators: list[Oper
         error = pair[mesh].error(invalid=torch.nan)  # NaN spreads to each stencil that touches it
         for row, operator in zip(sums, operators, strict=True):
             for component in components(operator, error, local):
-                row[1] += component.numel() - component.isnan().count_nonzero()
-                row[0] += component.square_().nansum()
+                frames = component.reshape(len(component), -1)
+                row[1] += frames.shape[1] - frames.isnan().sum(1, dtype=torch.int32)
+                row[0] += frames.square_().nansum(1)
     return sums
 
 

@@ -1,14 +1,25 @@
 """PSNR over parts of a signal: each frame, the frames that were dropped, and the fluid."""
 
+from typing import NamedTuple
+
 import torch
 from scipy import ndimage
 from torch import Tensor
 
+from ..errors import Diverged
 from ..signals import Signal
 from .chunks import Pair, tiles
 from .pointwise import psnr
+from .scores import OVERFLOW
 
 MARGIN = 4  # nodes around a solid that are not counted as fluid
+
+
+class Series(NamedTuple):
+    """A metric over all frames, and over each. It is None where there is nothing to score."""
+
+    overall: float | None
+    frames: list[float | None]
 
 
 class Parts:
@@ -30,19 +41,24 @@ class Parts:
             self._away[..., frames] += both @ self._fluid[tile].flatten().double()
 
     @property
-    def frames(self) -> list[float | None]:
-        found = map(self._psnr, self._all.split(1, -1))
-        return [value and round(value, 2) for value in found]
+    def whole(self) -> Series:
+        return self._series(self._all)
 
     @property
-    def fluid(self) -> float | None:
-        return self._psnr(self._away)
+    def fluid(self) -> Series:
+        return self._series(self._away)
 
-    def between(self, factor: int) -> float | None:
-        return self._psnr(self._all[..., torch.arange(self._all.shape[-1]) % factor > 0])
+    def between(self, factor: int) -> Series:
+        frames = torch.arange(self._all.shape[-1], device=self._all.device)
+        return self._series(self._all * (frames % factor > 0))
+
+    def _series(self, sums: Tensor) -> Series:
+        return Series(self._psnr(sums), list(map(self._psnr, sums.split(1, -1))))
 
     def _psnr(self, sums: Tensor) -> float | None:
         (squares, count), (low, high) = sums.sum(-1), self._truth.bounds
+        if squares.isnan().any() or (squares > OVERFLOW).any():
+            raise Diverged("the prediction is NaN, infinite or overflows at a valid point")
         error = (squares / count)[low < high].nanmean()
         return None if error.isnan() else psnr(float(error))
 

@@ -16,6 +16,7 @@ from .pointwise import psnr
 from .ssim import ssim_sums, ssim_window
 
 OVERFLOW = 1e290  # a sum of squares that leaves the other metrics no room in float64
+_BY_FRAME = "ssim", "gradient_rmse", "vorticity_rmse"
 
 
 class Quality(NamedTuple):
@@ -51,6 +52,7 @@ class Scores:
     divergence_rmse: dict[str, float | None]
     spectral_error: dict[str, float | None]
     fields: dict[str, FieldScores]
+    frames: dict[str, list[float | None]]  # each frame's SSIM and errors of derivatives
     notes: list[str]
 
 
@@ -65,7 +67,8 @@ def measure(truth: Signal, predict: Predict, with_ssim: bool) -> Quality:
             windows += [ssim_sums(pair, window)] if with_ssim else []
         if with_ssim:
             basics.add_ssim(torch.stack(windows).sum(0))
-    return Quality(basics.pool(basics.errors) or 0.0, basics.pool(basics.ssim))
+    ssim = basics.pool(basics.ssim) if with_ssim else None
+    return Quality(basics.pool(basics.errors) or 0.0, ssim)
 
 
 def score(truth: Signal, predict: Predict) -> Scores:
@@ -83,7 +86,10 @@ def score(truth: Signal, predict: Predict) -> Scores:
     low, high = truth.bounds
     has_peak = bool((high[sums.scored] > 0).all())
     peak_error = sums.pool(sums.errors * ((high - low) / high) ** 2) if has_peak else None
-    gradient, vorticity, *divergences = (_root(total / n) for total, n in sums.derivatives)
+    squares = torch.cat(sums.derivatives, -1)
+    gradient, vorticity, *divergences = (_root(total / n) for total, n in squares.sum(-1))
+    by_frame = torch.cat(sums.ssims, 1)[sums.scored].nanmean(0)
+    each = torch.cat([by_frame[None], (squares[:2, 0] / squares[:2, 1]).sqrt()]).tolist()
     bands = (_root(sums.pool(band / sums.count)) for band in sums.bands.T)
     return Scores(
         psnr=_decibels(error),
@@ -98,6 +104,7 @@ def score(truth: Signal, predict: Predict) -> Scores:
         divergence_rmse=dict(zip(truth.vectors, divergences, strict=True)),
         spectral_error=dict(zip(spectra.BANDS, bands, strict=True)),
         fields=fields,
+        frames={key: list(map(_finite, row)) for key, row in zip(_BY_FRAME, each, strict=True)},
         notes=sums.notes(),
     )
 
@@ -109,7 +116,7 @@ class _Basics:
         low, high = truth.bounds
         self.truth, self.scored = truth, high > low
         self.count, self.squares = torch.zeros_like(low), torch.zeros_like(low)
-        self.ssim_total, self.ssim_frames = torch.zeros_like(low), torch.zeros_like(low)
+        self.ssims: list[Tensor] = []  # each (field, frames)
 
     def add_errors(self, pair: Pair) -> None:
         for tile in pair.tiles():
@@ -123,9 +130,7 @@ class _Basics:
                 )
 
     def add_ssim(self, sums: Tensor) -> None:
-        ssim = sums[0] / sums[1]  # NaN for a frame with no valid window
-        self.ssim_total += ssim.nansum(1)
-        self.ssim_frames += ssim.isfinite().sum(1)
+        self.ssims.append(sums[0] / sums[1])  # NaN for a frame with no valid window
 
     @property
     def errors(self) -> Tensor:
@@ -134,7 +139,7 @@ class _Basics:
     @property
     def ssim(self) -> Tensor:
         """NaN for a field with no valid window."""
-        return self.ssim_total / self.ssim_frames
+        return torch.cat(self.ssims, 1).nanmean(1)
 
     def pool(self, per_field: Tensor) -> float | None:
         """The mean over the fields that are not constant and have a value."""
@@ -155,7 +160,7 @@ class _Everything(_Basics):
         ]
         zeros = self.count.new_zeros
         self.worst, self.moments = zeros(fields), zeros(2, fields)
-        self.derivatives = zeros(len(self.operators), 2)
+        self.derivatives: list[Tensor] = []
         self.bands = zeros(fields, len(spectra.BANDS))
 
     def add(self, pair: Pair) -> None:
@@ -164,7 +169,7 @@ class _Everything(_Basics):
         for tile in pair.tiles():
             self.worst = torch.maximum(self.worst, pointwise.max_error(tile))
             self.moments += pointwise.truth_moments(tile)
-        self.derivatives += derivatives.squared_errors(pair, self.stencils, self.operators)
+        self.derivatives.append(derivatives.squared_errors(pair, self.stencils, self.operators))
         self.bands += spectra.band_errors(pair, self.truth.grid)
 
     def fields(self) -> dict[str, FieldScores]:
@@ -183,7 +188,7 @@ class _Everything(_Basics):
                 notes.append(f"{name!r} has no valid point and is left out")
             elif not self.scored[i]:
                 notes.append(f"{name!r} is constant and is left out")
-            elif not self.ssim_frames[i]:
+            elif self.ssim[i].isnan():
                 notes.append(f"{name!r} has no window of valid points and is left out of SSIM")
         return notes
 

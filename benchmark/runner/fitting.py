@@ -15,6 +15,7 @@ from ..domain import Domain
 from ..errors import Diverged, Unsupported
 from ..grid import Index
 from ..interfaces import RANDOM, Case
+from ..metrics.chunks import frame_groups
 from ..models import Reconstruction, as_state, model_path, save_model, state_bytes
 from ..records import ROW_TYPES, Record, fresh_record
 from ..signals import Signal
@@ -74,6 +75,7 @@ class FitJob:
             row.prior_bytes = state_bytes(state)
             record.notes += [f"in pretraining, {note}" for note in notes]
             prior = terms.copy_of(state)
+            del state
         elif row.init != RANDOM:
             raise Unsupported("it has no pretraining" + " for upsampling" * bool(case.factors))
         truth = read(case.truth)
@@ -92,7 +94,7 @@ class FitJob:
         state = self._fit(truth, domain, prior, loop)
         del prior
         if case.seen:
-            row.psnr_seen = self._psnr_seen(terms.place(read(case.seen)), bounds, spare)
+            self._note("psnr_seen", self._psnr_seen(terms.place(read(case.seen)), bounds, spare))
 
         row.fit_seconds, record.compile_seconds = loop.clock.seconds, loop.clock.compile_seconds
         row.steps, row.batch = (loop.step, terms.recipe.batch) if loop.step else (None, None)
@@ -135,13 +137,14 @@ class FitJob:
 
     def _psnr_seen(
         self, seen: Signal, bounds: tuple[Tensor, Tensor] | None, prior: Tensors | None
-    ) -> float | None:
+    ) -> metrics.Series:
         """A second fit, off the clock."""
         domain, clock = Domain.of(seen, bounds), Clock(seen.device)
         fitted = self._load(self._fit(seen, domain, prior, Loop(clock)), seen, domain, clock)
-        low, high = seen.bounds
-        error = metrics.measure(seen, fitted.at, with_ssim=False).error
-        return metrics.psnr(error) if (low < high).any() else None
+        parts = metrics.Parts(seen)
+        for frames in frame_groups(seen.grid):
+            parts.add(frames, fitted.at(frames))
+        return parts.whole
 
     def _score(
         self, state: Tensors, truth: Signal, domain: Domain
@@ -161,8 +164,11 @@ class FitJob:
         scores = metrics.score(truth, predict)
         row.inference_seconds, self.record.picture = clock.seconds, section.thumbnail._asdict()
         if parts and self.case.factors:
-            row.psnr_fluid, row.psnr_between = parts.fluid, parts.between(self.case.factors.time)
-            self.record.scores["psnr_frames"] = parts.frames
+            self._note("psnr", parts.whole)
+            self._note("psnr_fluid", parts.fluid)
+            self._note("psnr_between", parts.between(self.case.factors.time))
+            for key, frames in scores.frames.items():
+                self._note(key, metrics.Series(getattr(scores, key), frames))
         if self.case.gradient and fitted.has_query:
             try:
                 error = metrics.exact_gradient_rmse(truth, fitted.query, self.case.gradient)
@@ -171,10 +177,19 @@ class FitJob:
                 scores.notes.append(f"no exact gradient, as query() is not differentiable: {cause}")
         return scores, fitted.probe()
 
+    def _note(self, key: str, series: metrics.Series) -> None:
+        """The board draws a figure's interval from its frames."""
+        setattr(self.record.row, key, series.overall)
+        if series.overall is not None:
+            digits = 6 if key == "ssim" else 4
+            short = [value and float(f"{value:.{digits}g}") for value in series.frames]
+            self.record.scores[f"{key}_frames"] = short
+
     def _enter(self, scores: metrics.Scores, history: History) -> None:
         record, found = self.record, asdict(scores) | asdict(history)
         record.curve = {"steps": history.steps, "seconds": history.seconds, "psnr": history.psnr}
-        record.scores |= {k: v for k, v in asdict(scores).items() if k not in (*ROW_TYPES, "notes")}
+        elsewhere = *ROW_TYPES, "notes", "frames"
+        record.scores |= {k: v for k, v in asdict(scores).items() if k not in elsewhere}
         for key in found.keys() & ROW_TYPES.keys() - record.curve.keys():
             setattr(record.row, key, found[key])
         record.row.psnr = scores.psnr

@@ -116,6 +116,7 @@ class Trial:
             cases=cases,
             rank_by=getattr(task.instance, "rank_by", "psnr"),
             rank_case=self._rank_case,
+            repeats=getattr(task.instance, "repeats", "cases"),
             division=REFERENCE if case.name == REFERENCE else division,
             overrides=self._overrides,
             settings=settings.spelled(self._own),

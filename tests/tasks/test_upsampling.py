@@ -81,6 +81,12 @@ def test_trilinear_is_scipys_and_so_is_each_psnr(flow, tmp_path):
     )
     by_frame = [decibels(frame, truth) for frame in errors]
     assert record.scores["psnr_frames"] == pytest.approx(by_frame, abs=0.01)
+    assert record.scores["psnr_between_frames"][:2] == [None, pytest.approx(by_frame[1], abs=0.01)]
+    pooled = (
+        np.mean(record.scores["ssim_frames"]),
+        np.hypot.reduce(record.scores["vorticity_rmse_frames"]) / 3,
+    )
+    assert pooled == pytest.approx((row.ssim, row.vorticity_rmse), rel=1e-3)
     assert record.scores["fields"]["v"]["rmse"] == pytest.approx(
         np.sqrt(np.mean(errors[..., 1] ** 2)), rel=1e-4
     )

@@ -42,6 +42,8 @@ def flat(scores):
         if isinstance(value, dict):
             for key, inner in value.items():
                 yield from walk(f"{path}/{key}", inner)
+        elif path.startswith("/frames"):
+            yield from ((f"{path}/{i}", inner) for i, inner in enumerate(value))
         else:
             yield path, "; ".join(value) if isinstance(value, list) else value
 
