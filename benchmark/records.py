@@ -9,11 +9,12 @@ from types import UnionType
 from typing import Any, NamedTuple, NoReturn, get_args, get_origin, get_type_hints
 
 from .errors import UsageError
-from .storage import replacing
+from .storage import digest, replacing
 
 FORMAT = 1
 
 FAILURES = ("diverged", "over-budget", "failed")
+IN_PRETRAINING = "in pretraining: "  # starts the message of a fit whose prior was not made
 REFERENCE = "reference"  # the case, and the division, of compressors beside super-resolution
 
 
@@ -104,6 +105,30 @@ class Record:
         if not (self.rank_case and self.related) or self.row.psnr is None:
             return None
         return self.row.ratio or 1.0, round(self.row.psnr, 2)
+
+    @property
+    def machine(self) -> str:
+        """Seconds compare only where this is equal."""
+        threads = f", {self.threads} thread{'s' * (self.threads > 1)}"
+        return self.hardware + threads * (self.row.device == "cpu")
+
+    @property
+    def label(self) -> str:
+        row = self.row
+        seed = f"seed {row.seed}" if row.seed else ""
+        return " ".join(filter(None, (row.task, row.case, row.method, row.variant, row.init, seed)))
+
+    @property
+    def problem(self) -> tuple[str, ...]:
+        """Equal for records of one task on the same data."""
+        return self.row.task, self.row.scale, self.row.data, self.dataset, self.task.origin
+
+    @property
+    def choice(self) -> str:
+        """Of all that the command chose: the identity, without the hardware."""
+        row = self.row
+        entry = row.method, self.method.origin, row.variant, row.init, self.backend
+        return digest(self.problem, self.overrides, entry, row.case, row.seed)
 
     @property
     def path(self) -> Path:

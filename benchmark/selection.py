@@ -7,7 +7,7 @@ from pathlib import Path
 from .errors import UsageError, unknown
 from .records import Record, record_files
 from .registry import KINDS, Kind, resolve
-from .reports.standings import current_records
+from .reports.current import current_records
 
 _COLUMNS = {"ratio": "target_ratio"}  # the others are named as their flags
 _SHOWN = 12

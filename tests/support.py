@@ -65,9 +65,9 @@ class Waves:
         ]
 
 
-def jobs_of(task, method, results, scale="smoke", **choices):
+def jobs_of(task, method, results, scale="smoke", device="cpu", **choices):
     """The fits of a request, to run in this process."""
-    choices = {"device": "cpu", "force": True} | choices
+    choices = {"devices": (device,), "force": True} | choices
     request = Request((task,), (method,), Options(scale), results=results, **choices)
     return [job for job, _ in plan(request)]
 

@@ -34,7 +34,16 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="a setting of the method or the recipe; several values sweep",
     )
     add = parser.add_argument_group("where").add_argument
-    add("--device", help="cpu, cuda or cuda:N (default: CUDA if present)")
+    add(
+        "--device", **comma_list(), help="cpu, cuda or cuda:N, each a worker (default: CUDA if any)"
+    )
+    add(
+        "--slurm",
+        nargs="*",
+        action="extend",
+        metavar="KEY=VALUE",
+        help="submit the jobs to Slurm, with these options of sbatch",
+    )
     add("--backend", choices=BACKENDS, default="auto", help="torch runs no custom kernel")
     add("--results", type=Path, default="runs", metavar="DIR", help="(default: ./runs)")
     add("--force", action="store_true", help="run jobs whose records are fresh, too")
@@ -60,7 +69,8 @@ def main(arguments: Namespace) -> int:
         threshold=tuple(arguments.threshold),
         settings=_settings(arguments.set),
         references=tuple(arguments.reference),
-        device=arguments.device,
+        devices=tuple(arguments.device),
+        slurm=None if arguments.slurm is None else dict(map(_option, arguments.slurm)),
         backend=arguments.backend,
         results=arguments.results.expanduser().absolute(),
         force=arguments.force,
@@ -75,6 +85,11 @@ def main(arguments: Namespace) -> int:
     for line in lines:
         print(line, file=sys.stderr)
     return int(any(record.row.status in FAILURES for record in records))
+
+
+def _option(text: str) -> tuple[str, str]:
+    key, _, value = text.partition("=")
+    return key, value
 
 
 def _settings(assignments: list[str]) -> dict[str, tuple[object, ...]]:

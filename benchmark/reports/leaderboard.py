@@ -1,93 +1,64 @@
-"""The leaderboard as text. The same records give the same bytes."""
+"""The whole leaderboard as sections. The same records give the same bytes."""
 
-from collections.abc import Iterable
-from itertools import count
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from ..records import Record
-from .standings import Board, Reference, boards
-from .tables import Cells, escape, render, without_empty
+from ..studies import studies
+from .boards import Board, boards
+from .overall import overall_sections
+from .papers import Runs, paper_sections, tally
+from .ranking import ranking_section, reference_section
+from .sections import Section, written
+from .transfer import transfer_section
+from .verdicts import winners
 
-_FIGURES = (
-    *("psnr", "psnr_fluid", "psnr_between", "psnr_seen", "ssim"),
-    *("gradient_rmse", "vorticity_rmse", "exact_gradient_rmse", "ratio"),
-    *("steps_to_psnr", "steps_to_ssim", "seconds_to_psnr", "pretrain_seconds", "fit_seconds"),
+_OPENING = (
+    "What wins, on the records at hand. Built-in data stands in for a published set and is not "
+    "that set. PSNR is in dB, ± gives a 95% interval, and = joins entries that a paired test "
+    "cannot tell apart."
 )
-_UPSAMPLING = "inference_seconds", "prior_bytes"
-_REFERENCE = "psnr", "ssim", "vorticity_rmse", "ratio", "message"
-_BESIDE = (
-    "For reference, not ranked: compressors that were given the test frames whole, and aimed at "
-    "a trained method's bytes or its PSNR. One that is exact in fewer bytes stops there."
+KEY = (
+    "An entry is a method with an init. In a rank, = marks the leader and the entries that tie "
+    "with it, and ~ the same within the closed division: neural fields on the stock loop, with the "
+    "task's steps and batch. Only there do steps compare. Seconds to the threshold leave out "
+    "pretraining. A figure with no ± was measured once, or is the same in every repeat."
 )
-_DATA = {"builtin": "built-in data", "dev": "built-in tuning data", "published": "published data"}
-_PREFACE = """\
-# Leaderboard
-
-Written by `fieldbench leaderboard` from the records. Figures are means over cases and seeds.
-Built-in data stands in for a published set and is not that set. Steps compare only within the
-closed division: neural fields on the stock loop, with the task's steps and batch.
-"""
 
 
-def leaderboard_page(records: Iterable[Record]) -> str:
-    return f"{_PREFACE}\n{board_tables(records, 'markdown')}"
+class Leaderboard:
+    def __init__(self, records: Iterable[Record]) -> None:
+        self.boards, self._studies = boards(records), studies()
+        self._runs = Runs(self.boards)
+        self.winners = winners(self.boards)
+
+    @property
+    def opening(self) -> Section:
+        notes = [tally(self._studies, self._runs)] if self._studies else []
+        return Section("Leaderboard", _OPENING, [row for _, row in self.winners], notes, 1)
+
+    @cached_property
+    def overall(self) -> list[Section]:
+        suites = [suite for study in self._studies for suite in study.suites]
+        found = list(overall_sections(suites, self.boards))
+        return [Section("Overall"), *found] if found else []
+
+    @property
+    def papers(self) -> list[Section]:
+        return list(paper_sections(self._studies, self._runs)) if self._studies else []
+
+    def page(self, style: str) -> str:
+        tasks = [Section("Tasks", KEY), *self._tasks()]
+        return written([self.opening, *self.overall, *tasks, *self.papers], style)
+
+    def tables(self, style: str) -> str:
+        """The tasks' own tables alone."""
+        return written(self._tasks(), style)
+
+    def _tasks(self) -> Iterator[Section]:
+        return (section for board in self.boards for section in board_sections(board))
 
 
-def board_tables(records: Iterable[Record], style: str) -> str:
-    mark = {"table": "", "markdown": "## ", "latex": "% "}[style]
-    sections = []
-    for board in boards(records):
-        title, terms = (escape(text, style) for text in _heading(board.first))
-        heading = f"{mark}{title}\n" + (
-            f"\n{terms}\n\n" if style == "markdown" else f"{mark}{terms}\n"
-        )
-        sections.append(heading + render(_rows(board), style))
-        if board.references:
-            rows = list(map(_reference_row, board.references))
-            note = f"{_BESIDE}\n\n" if style == "markdown" else f"{mark}{_BESIDE}\n"
-            sections.append(note + render(without_empty(rows), style))
-    return "\n".join(sections)
-
-
-def _heading(record: Record) -> tuple[str, str]:
-    row = record.row
-    changes = "".join(f", {name} {value}" for name, value in sorted(record.overrides.items()))
-    data = _DATA.get(row.data, f"{row.data} ({record.dataset[:6]})")
-    limits = [f"{k.upper()} {v:g}" for k, v in record.thresholds.items() if v is not None]
-    terms = f"Ranked by {record.rank_by}. Thresholds: {', '.join(limits) or 'none'}."
-    if record.rank_case:
-        terms = f"Ranked by {record.rank_by} at {record.rank_case}; other cases show their PSNR."
-        terms += f" Scored on {record.source}."
-    hardware = f"Seconds on {record.hardware}, {record.threads} thread{'s' * (record.threads > 1)}."
-    return f"{row.task}: {row.scale}, {data}{changes}", f"{terms} {hardware}"
-
-
-def _rows(board: Board) -> list[Cells]:
-    ranks, rows = count(1), []
-    names = [
-        name
-        for name, _ in {(s.records[0].row.method, s.records[0].method) for s in board.standings}
-    ]
-    run = {record.row.case for standing in board.standings for record in standing.records}
-    others = sorted(run - {board.first.rank_case}) if board.first.rank_case else []
-    for standing in board.standings:
-        record = (standing.ranked or standing.records)[0]
-        row = record.row
-        labels = {
-            "rank": None if standing.unranked else next(ranks),
-            "method": record.method.origin if names.count(row.method) > 1 else row.method,
-            "variant": row.variant,
-            "init": row.init,
-            "division": record.division,
-        }
-        keys = _FIGURES + _UPSAMPLING * bool(record.rank_case)
-        figures = {key: standing.mean(key) for key in keys}
-        figures |= {f"psnr {case}": standing.at(case).mean("psnr") for case in others}
-        rows.append(labels | figures | {"backend": row.backend, "note": standing.unranked or ""})
-    return without_empty(rows)
-
-
-def _reference_row(reference: Reference) -> Cells:
-    row, job = reference.record.row, reference.matched.row
-    beside = " ".join(filter(None, (job.method, job.variant, job.init)))
-    labels = {"beside": beside, "case": job.case, "equal": reference.equal, "method": row.method}
-    return labels | {key: getattr(row, key) for key in _REFERENCE}
+def board_sections(board: Board) -> list[Section]:
+    """The ranking comes first."""
+    return [ranking_section(board), transfer_section(board), reference_section(board)]

@@ -4,7 +4,9 @@ import csv
 import io
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+
+from .cells import Figure, spelled
 
 FORMATS = ("table", "markdown", "latex", "csv", "json")
 MACHINE_FORMATS = ("csv", "json")  # these get every column, at full precision
@@ -14,17 +16,18 @@ type Cells = Mapping[str, object]
 _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
+    "~": r"$\sim$",
     "|": r"\textbar{}",
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "[": "{[}",
     "]": "{]}",
     "*": "{*}",
+    "±": r"$\pm$",
 }
 
 
-def render(rows: Sequence[Cells], style: str) -> str:
+def render(rows: Sequence[Cells], style: str, heading: Callable[[str], str] = str) -> str:
     """All rows have the same keys. The text ends with a newline."""
     if style == "json":
         return json.dumps(list(rows), indent=1, allow_nan=False) + "\n"
@@ -39,9 +42,11 @@ def render(rows: Sequence[Cells], style: str) -> str:
     from tabulate import tabulate
 
     keys = list(rows[0])
-    cells = [[escape(_shown(key, row[key]), style) for key in keys] for row in rows]
+    cells = [[_marked(key, row[key], style) for key in keys] for row in rows]
     words = [all(isinstance(row[key], str | None) for row in rows) for key in keys]
-    headers = [key.replace("_", "\n") if style == "table" else escape(key, style) for key in keys]
+    headers = [escape(heading(key), style) for key in keys]
+    if style == "table":
+        headers = [re.sub(r"_| (?=\w{3}|\()", "\n", header) for header in headers]
     table: str = tabulate(
         cells,
         headers,
@@ -49,7 +54,17 @@ def render(rows: Sequence[Cells], style: str) -> str:
         colalign=["left" if is_text else "right" for is_text in words],
         disable_numparse=True,
     )
+    if style == "latex":  # tabulate's own booktabs format would escape the cells again
+        for rule in "top", "mid", "bottom":
+            table = table.replace("\\hline", f"\\{rule}rule", 1)
     return table + "\n"
+
+
+def _marked(key: str, cell: object, style: str) -> str:
+    text = escape(spelled(key, cell), style)
+    if isinstance(cell, Figure) and cell.strong:
+        return {"markdown": f"**{text}**", "latex": f"\\textbf{{{text}}}"}.get(style, text)
+    return text
 
 
 def escape(text: str, style: str) -> str:
@@ -64,18 +79,6 @@ def without_empty(rows: Sequence[Cells]) -> list[Cells]:
     """Drops the columns that hold nothing."""
     filled = {key for row in rows for key, cell in row.items() if cell not in (None, "")}
     return [{key: cell for key, cell in row.items() if key in filled} for row in rows]
-
-
-def _shown(key: str, cell: object) -> str:
-    if not isinstance(cell, float):
-        return "-" if cell is None else str(cell)
-    if key.startswith("psnr") or "seconds" in key:
-        return f"{cell:.2f}"
-    if key.startswith("steps"):
-        return f"{cell:.0f}"
-    if key in ("min", "max"):
-        return f"{cell:.8g}"
-    return f"{cell:.4f}" if key == "ssim" else f"{cell:#.3g}".rstrip(".")
 
 
 def _defused(cell: object) -> object:

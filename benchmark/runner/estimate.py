@@ -15,8 +15,9 @@ from ..errors import Unsupported
 from ..grid import Axis, Factors, Grid
 from ..signals import Signal
 from .clock import Clock
-from .jobs import Report, Terms
+from .jobs import Terms
 from .loop import Loop
+from .worker import Report
 
 _SMALL = 1 << 15  # values, on which a method shows whether it has a loop
 _WARM = 2  # steps that are not timed: a GPU compiles in the first, and records the second

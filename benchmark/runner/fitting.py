@@ -1,9 +1,9 @@
 """The job that fits a case, scores what was stored, and writes the record."""
 
 from copy import deepcopy
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from filelock import FileLock
@@ -22,11 +22,12 @@ from ..signals import Signal
 from ..storage import cache_folder
 from .checkpoints import Checkpoints
 from .clock import Clock
-from .jobs import STREAMED, Report, Terms, read, unchanged
+from .jobs import STREAMED, Terms, read, unchanged
 from .loop import Loop, Run
 from .machine import peak_memory
 from .monitor import History, Monitor
 from .pretraining import PretrainJob
+from .worker import Report
 
 type Tensors = dict[str, Tensor]
 
@@ -40,13 +41,19 @@ class FitJob:
     pretraining: PretrainJob | None
     whence: dict[str, Any]  # how to find the method and the truth again, for the model's file
 
+    def on(self, device: str) -> Self:
+        """The same job, for another device of the same kind."""
+        record = replace(self.record, row=replace(self.record.row, device=device))
+        terms, prior = replace(self.terms, device=device), self.pretraining
+        return replace(self, record=record, terms=terms, pretraining=prior and prior.on(device))
+
     def __call__(self, report: Report) -> Record:
         record, device = self.record, self.terms.open_device()
         with FileLock(cache_folder("locks") / record.identity):
-            if self.terms.force:
-                self.checkpoints.discard()
-            elif done := self.already_done():
+            if done := self.already_done():
                 return done  # by another command, meanwhile
+            if self.terms.force and not self.terms.resume:
+                self.checkpoints.discard()
             with peak_memory(device) as peak, using_backend(self.terms.backend) as backend:
                 try:
                     self._run(report)
@@ -157,8 +164,9 @@ class FitJob:
         def predict(index: Index) -> Tensor:
             with clock.running():
                 values = fitted.at(index)
-            for sums in filter(None, (parts, section)):
-                sums.add(index[0], values)
+            section.add(index[0], values)
+            if parts:
+                parts.add(index[0], values)
             return values
 
         scores = metrics.score(truth, predict)

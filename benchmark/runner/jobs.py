@@ -9,6 +9,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numba
 import numpy as np
 import torch
 from torch import Tensor
@@ -17,13 +18,13 @@ from ..domain import Domain
 from ..errors import UsageError
 from ..grid import Factors
 from ..interfaces import Method, Recipe
+from ..jit import config
 from ..models import state_bytes
 from ..options import Scale
 from ..signals import Signal, Source
 from .checkpoints import Checkpoints
 from .loop import Loop, Run
-
-type Report = Callable[[int, int], None]  # is told the work done and its total
+from .worker import Report
 
 STREAMED = "the signals were too large for the GPU, so batches came from the host"
 
@@ -45,6 +46,8 @@ class Terms:
     device: str
     backend: str
     force: bool
+    threads: int
+    resume: bool = False  # from the checkpoints, even if forced
 
     def new_method(self) -> Any:
         """A copy that remembers nothing of any earlier call."""
@@ -52,6 +55,8 @@ class Terms:
 
     def open_device(self) -> torch.device:
         """The device, made current and warm so that no method is charged for that."""
+        torch.set_num_threads(self.threads)
+        numba.set_num_threads(min(self.threads, config.NUMBA_NUM_THREADS))
         device = torch.device(self.device)
         if device.type == "cuda":
             torch.cuda.set_device(device.index or 0)

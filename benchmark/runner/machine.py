@@ -1,9 +1,9 @@
 """The device that jobs run on, as a record names it."""
 
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -23,9 +23,24 @@ class Machine:
     threads: int
 
     @classmethod
-    def find(cls, device: str | None) -> Self:
-        """The machine for `--device`; by default CUDA, if present."""
-        name = device or ("cuda" if torch.cuda.is_available() else "cpu")
+    def find(cls, devices: Sequence[str]) -> Self:
+        """The machine for `--device`; by default CUDA, if present. Several share the threads."""
+        first, *others = map(cls._one, devices or ["cuda" if torch.cuda.is_available() else "cpu"])
+        for other in others:
+            if other.hardware != first.hardware:
+                raise UsageError(
+                    f"{first.device} is {first.hardware} and {other.device} is {other.hardware}, "
+                    "whose seconds do not compare; give devices of one kind"
+                )
+        cards = [torch.device(name).index or 0 for name in devices if name != "cpu"]
+        if len(set(cards)) < len(cards):
+            raise UsageError("--device names a GPU twice, and its jobs would slow each other")
+        if first.device == "cpu" and len(devices) > first.threads:
+            raise UsageError(f"--device asks for {len(devices)} workers on {first.threads} threads")
+        return replace(first, threads=max(1, first.threads // (1 + len(others))))
+
+    @classmethod
+    def _one(cls, name: str) -> Self:
         kind, _, index = name.partition(":")
         if name == "cpu":
             return cls(name, _processor(), torch.get_num_threads())

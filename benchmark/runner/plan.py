@@ -25,7 +25,7 @@ def plan(request: Request) -> list[tuple[FitJob, Watch]]:
     named = request.options.cases or request.cases
     options = replace(request.options, cases=named, inits=request.inits)
     request = replace(request, options=options)
-    machine, stamps, planned = Machine.find(request.device), Stamps(), {}
+    machine, stamps, planned = Machine.find(request.devices), Stamps(), {}
     problems, entrants = _problems(request), _entrants(request)
     for problem, entrant, ratio in product(problems, entrants, request.ratios or (None,)):
         cases = [case for case in problem.cases if case.name in (request.cases or (case.name,))]

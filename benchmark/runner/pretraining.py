@@ -1,8 +1,8 @@
 """The job that makes a prior. It is given the related signals, and nothing of the truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from filelock import FileLock
 from torch import Tensor
@@ -16,8 +16,9 @@ from ..models import as_state
 from ..storage import cache_folder
 from .checkpoints import Checkpoints
 from .clock import Clock
-from .jobs import STREAMED, Report, Terms, read, unchanged
+from .jobs import STREAMED, Terms, read, unchanged
 from .loop import Loop
+from .worker import Report
 
 
 class Prior(NamedTuple):
@@ -35,6 +36,9 @@ class PretrainJob:
     terms: Terms
     pretraining: Pretraining
 
+    def on(self, device: str) -> Self:
+        return replace(self, terms=replace(self.terms, device=device))
+
     def __call__(self, report: Report) -> None:
         self.prior(report, again=self.terms.force)
 
@@ -49,10 +53,10 @@ class PretrainJob:
         """The prior from the cache, made first if need be."""
         path, checkpoints = self._path, Checkpoints(self.identity, self.stamp)
         with FileLock(cache_folder("locks") / self.identity):
-            if again:
-                checkpoints.discard()
-            elif cached := tensorfiles.load_stamped(path, self.stamp):
+            if not again and (cached := tensorfiles.load_stamped(path, self.stamp)):
                 return Prior(*(cached[name] for name in Prior._fields))
+            if again and not self.terms.resume:
+                checkpoints.discard()
             prior = self._train(report, checkpoints)
             tensorfiles.save(path, {"stamp": self.stamp, **prior._asdict()})
             checkpoints.discard()

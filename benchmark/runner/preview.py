@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from ..downloads import download_size
+from ..errors import UsageError
 from ..records import Record
 from .estimate import Probe
 from .fitting import FitJob
@@ -19,6 +20,10 @@ _UNITS = ("days", 86400), ("h", 3600), ("min", 60), ("s", 1)
 
 class Preview:
     def __init__(self, request: Request) -> None:
+        if request.slurm is not None:
+            raise UsageError(
+                "--dry-run times this machine: leave out --slurm, and run it on a node"
+            )
         jobs = [job for job, _ in plan(request)]
         self._pending = [job for job in jobs if not job.already_done()]
         for job in jobs:

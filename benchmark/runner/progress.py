@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -21,15 +22,13 @@ class Bars(Progress):
             redirect_stdout=False,
             disable=not (shown and (console.is_terminal or console.is_jupyter)),
         )
-        self._jobs = self.add_task("jobs", total=jobs)
+        self._jobs, self._begun, self._total = self.add_task("jobs", total=jobs), count(1), jobs
 
     @contextmanager
     def job(self, label: str) -> Iterator[Callable[[int, int], None]]:
         """Yields the function to tell of the job's progress."""
         if self.disable:
-            (overall,) = self.tasks
-            counter = f"[{overall.completed + 1:.0f}/{overall.total:.0f}]"
-            self.console.out(f"{counter} {label}", highlight=False)
+            self.console.out(f"[{next(self._begun)}/{self._total}] {label}", highlight=False)
         bar = self.add_task(label, total=None)
         try:
             yield lambda done, total: self.update(bar, completed=done, total=total)

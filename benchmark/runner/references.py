@@ -41,7 +41,8 @@ def requests(request: Request, records: Sequence[Record]) -> Iterator[Request]:
             methods=request.references,
             options=options,
             cases=(REFERENCE,),
-            device=request.device,
+            devices=request.devices,
+            slurm=request.slurm,
             results=request.results,
             force=request.force,
         )

@@ -23,16 +23,20 @@ class Request:
     threshold: tuple[float, ...] = ()  # PSNR, then SSIM if given
     settings: Mapping[str, tuple[object, ...]] = field(default_factory=dict)  # values to sweep
     references: tuple[object, ...] = ()  # compressors to set beside super-resolution
-    device: str | None = None
+    devices: tuple[str, ...] = ()  # a worker for each; by default CUDA, if present
+    slurm: Mapping[str, str] | None = None  # sbatch's options, if a cluster is to run the jobs
     backend: str = "auto"
     results: Path = Path("runs")
     force: bool = False
+    resume: bool = False  # from the checkpoints, even if forced
 
     def __post_init__(self) -> None:
         if self.options.scale not in SCALES:
             raise unknown("scale", self.options.scale, SCALES)
         if self.backend not in BACKENDS:
             raise unknown("backend", self.backend, BACKENDS)
+        if self.slurm is not None and len(self.devices) > 1:
+            raise UsageError("under --slurm each job has one device: give --device cpu or cuda")
         if not (self.tasks and self.methods and self.seeds):
             raise UsageError("give at least one task, one method and one seed")
         if not all(type(seed) is int and 0 <= seed < 2**31 for seed in self.seeds):

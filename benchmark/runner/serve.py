@@ -14,8 +14,8 @@ import torch
 
 from ..errors import Diverged, Unsupported
 from ..jit import config
-from .jobs import BadData, Report
-from .worker import Failure, log
+from .jobs import BadData
+from .worker import Failure, Report, log
 
 
 def main() -> None:

@@ -149,7 +149,7 @@ class Trial:
         return digest(
             [task.name, task.origin, request.options.scale, self._dataset, protocol],
             [method.name, method.origin, self._variant, self.seed, request.backend],
-            [self.machine.hardware, self.machine.threads],
+            [self.machine.hardware, self.machine.threads if self.machine.device == "cpu" else None],
         )
 
     @cached_property
@@ -195,6 +195,8 @@ class Trial:
             device=self.machine.device,
             backend=self.request.backend,
             force=self.request.force,
+            threads=self.machine.threads,
+            resume=self.request.resume,
         )
 
     @cached_property

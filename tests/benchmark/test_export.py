@@ -32,7 +32,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 def fit(task, method, *paths, case="fold0", settings=(), **flags):
     options = Options.of("smoke", paths, Reading(**flags))
     choices = {"ratios": (4.0,), "inits": ("random",), "settings": dict(settings), "force": True}
-    ((job, _),) = plan(Request((task,), (method,), options, (case,), device="cpu", **choices))
+    ((job, _),) = plan(Request((task,), (method,), options, (case,), devices=("cpu",), **choices))
     return job(quietly)
 
 

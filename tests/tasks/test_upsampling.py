@@ -46,7 +46,9 @@ def values_of(path):
 
 def jobs(paths, method, results, data=None, **choices):
     options = Options("smoke", data, tuple(paths))
-    request = Request(("superres",), (method,), options, results=results, device="cpu", **choices)
+    request = Request(
+        ("superres",), (method,), options, results=results, devices=("cpu",), **choices
+    )
     return [job for job, _ in plan(request)]
 
 

@@ -1,0 +1,144 @@
+"""A board as a table: its entries with their ranks, ties and intervals."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from ..records import IN_PRETRAINING
+from . import figures
+from .boards import Board, Reference
+from .cells import Figure
+from .sections import Section
+from .standings import Standing
+from .tables import Cells, without_empty
+
+_FITTING = (
+    *("psnr", "ssim", "gradient_rmse", "vorticity_rmse", "exact_gradient_rmse", "ratio"),
+    *("steps_to_psnr", "steps_to_ssim", "seconds_to_psnr", "pretrain_seconds", "fit_seconds"),
+)
+_UPSAMPLING = (
+    *("psnr", "psnr_fluid", "psnr_between", "psnr_seen", "ssim", "gradient_rmse"),
+    *("vorticity_rmse", "ratio", "prior_bytes", "pretrain_seconds", "fit_seconds"),
+    "inference_seconds",
+)
+_REFERENCE = "psnr", "ssim", "vorticity_rmse", "ratio", "message"
+_OVER = {"cases": "cases", "seeds": "seeds", "blocks": "blocks of frames"}
+_BESIDE = (
+    "For reference, not ranked: compressors that were given the test frames whole, and aimed at "
+    "a trained method's bytes or its PSNR. One that is exact in fewer bytes stops there."
+)
+
+
+def tied(ranking: Sequence[Standing], key: str) -> list[Standing]:
+    """The leader, and those that a paired test does not put behind it."""
+    leads = ((standing, ranking[0].lead(standing, key)) for standing in ranking[1:])
+    return [ranking[0], *(s for s, lead in leads if lead and lead.differs is False)]
+
+
+def closed(ranking: Sequence[Standing]) -> list[Standing]:
+    return [standing for standing in ranking if standing.first.division == "closed"]
+
+
+def listed(board: Board) -> list[Standing]:
+    """Those that get a row. A method that cannot take the task is only named."""
+    return [s for s in board.standings if any(r.row.status != "unsupported" for r in s.records)]
+
+
+def ranking_section(board: Board) -> Section:
+    return Section(board.title, _terms(board), _rows(board), list(_notes(board)), 3)
+
+
+def reference_section(board: Board) -> Section:
+    rows = without_empty(list(map(_reference_row, board.references)))
+    return Section("", _BESIDE if rows else "", rows)
+
+
+def _terms(board: Board) -> str:
+    record, names = board.first, " and by ".join(map(figures.heading, board.keys))
+    text = f"Ranked by {names}."
+    if board.case:
+        text = f"Ranked by {names} at {board.case}, on {record.source}."
+    if limits := [f"{k.upper()} {v:g}" for k, v in record.thresholds.items() if v is not None]:
+        text += f" Thresholds: {', '.join(limits)}."
+    over = _OVER[board.entries[0].over]
+    if _has_intervals(board):
+        return f"{text} Intervals are 95%, over {over}."
+    return f"{text} There are too few {over} for intervals or tests."
+
+
+def _has_intervals(board: Board) -> bool:
+    return any(len(standing.samples("psnr") or ()) > 1 for standing in board.entries)
+
+
+def _notes(board: Board) -> Iterator[str]:
+    if len(board.machines) == 1:
+        yield f"Seconds are on {board.machines[0]}."
+    elif board.machines:
+        legend = "; ".join(f"{i}: {machine}" for i, machine in enumerate(board.machines, 1))
+        yield f"Seconds compare only on one machine. {legend}."
+    reasons = defaultdict[str, set[str]](set)
+    for standing in set(board.standings) - set(listed(board)):
+        row = standing.first.row
+        reasons[str(row.message).removeprefix(IN_PRETRAINING)].add(row.method)
+    for methods, reason in sorted((sorted(names), why) for why, names in reasons.items()):
+        yield f"Unsupported: {', '.join(methods)} ({reason})."
+
+
+def _rows(board: Board) -> list[Cells]:
+    standings, rows = listed(board), []
+    names = [name for name, _ in {(s.first.row.method, s.first.method) for s in standings}]
+    run = {record.row.case for standing in standings for record in standing.records}
+    others = sorted(run - {board.case}) if board.case else []
+    ranks = {key: _ranks(board, key) for key in board.keys}
+    for standing in standings:
+        record, row = standing.first, standing.first.row
+        cells: dict[str, object] = {
+            "gradient rank" if i else "rank": ranks[key].get(standing)
+            for i, key in enumerate(board.keys)
+        }
+        cells["method"] = record.method.origin if names.count(row.method) > 1 else row.method
+        cells |= {"variant": row.variant, "init": row.init}
+        cells |= dict.fromkeys(board.keys) | {"division": record.division}
+        for key in dict.fromkeys([*board.keys, *(_UPSAMPLING if board.case else _FITTING)]):
+            cells[key] = Figure.of(key, standing.estimate(key))
+        for key in board.keys:
+            if isinstance(cell := cells[key], Figure) and (rank := ranks[key].get(standing)):
+                cells[key] = cell._replace(strong=rank.strong)
+        for case in others:
+            cells[f"psnr {case}"] = Figure.of("psnr", standing.at(case).estimate("psnr"))
+        if len(board.machines) > 1:
+            cells["machine"] = standing.machine and 1 + board.machines.index(standing.machine)
+        rows.append(cells | {"backend": row.backend, "note": _remark(standing, board)})
+    return without_empty(rows)
+
+
+def _ranks(board: Board, key: str) -> dict[Standing, Figure]:
+    """`=` marks a tie with the leader, and `~` with the leader of the closed division."""
+    found = {}
+    for ranking in board.rankings(key):
+        best, fields = tied(ranking, key), closed(ranking)
+        marks = dict.fromkeys(tied(fields, key) if fields else (), " ~")
+        marks |= dict.fromkeys(best, " =" * (len(best) > 1))
+        for rank, standing in enumerate(ranking, 1):
+            found[standing] = Figure(f"{rank}{marks.get(standing, '')}", rank, standing in best)
+    return found
+
+
+def _remark(standing: Standing, board: Board) -> str:
+    key = board.keys[0]
+    missed = [
+        f"{name.upper()} threshold not reached"
+        for name, limit in standing.first.thresholds.items()
+        if limit is not None
+        and standing.samples("steps")
+        and not standing.samples(f"steps_to_{name}")
+    ]
+    alone = len(standing.samples(key) or ()) == 1 and _has_intervals(board)
+    return standing.unranked(key) or "; ".join([*missed, *["no interval"] * alone])
+
+
+def _reference_row(reference: Reference) -> Cells:
+    row, job = reference.record.row, reference.matched.row
+    beside = " ".join(filter(None, (job.method, job.variant, job.init)))
+    others = [part for part in row.variant.split(",") if not part.startswith("psnr=")]
+    labels = {"beside": beside, "case": job.case, "equal": reference.equal, "method": row.method}
+    return labels | {"variant": ",".join(others)} | {key: getattr(row, key) for key in _REFERENCE}

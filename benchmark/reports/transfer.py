@@ -1,0 +1,66 @@
+"""What pretraining gains over random weights, and when it pays for itself."""
+
+import math
+
+from .boards import Board
+from .cells import Figure
+from .estimates import difference
+from .sections import Section
+from .standings import Standing
+from .tables import Cells, without_empty
+
+_GAINS = {
+    "psnr": "gain",
+    "psnr_early": "gain",
+    "steps_to_psnr": "cut",
+    "steps_to_ssim": "cut",
+    "gradient_rmse": "cut",
+}
+_ABOUT = (
+    "Transfer, against the same method from random weights: gains in dB, and the factor by which "
+    "each cost is cut. Pretraining has paid for itself once the seconds that its fits save on the "
+    "way to the PSNR threshold add up to its own."
+)
+
+
+def transfer_section(board: Board) -> Section:
+    def method(standing: Standing) -> tuple[object, ...]:
+        record = standing.first
+        return (
+            record.method,
+            record.row.method,
+            record.row.variant,
+            record.backend,
+            standing.machine,
+        )
+
+    whole = [standing for standing in board.entries if not standing.shortfall]
+    starts = {method(s): s for s in whole if not s.first.related}
+    pairs = [(s, starts[method(s)]) for s in whole if s.first.related and method(s) in starts]
+    rows = [_row(*pair, board) for pair in pairs]
+    return Section("", _ABOUT if rows else "", without_empty(rows))
+
+
+def payback(pretrained: Standing, random: Standing) -> Figure | None:
+    """After how many fits. The interval is that of the seconds saved."""
+    cost = pretrained.mean("pretrain_seconds")
+    ours, theirs = (standing.samples("seconds_to_psnr") for standing in (pretrained, random))
+    if cost is None or not (ours and theirs):
+        return None
+    saved = difference(theirs, ours)
+    fits, least, most = (
+        math.ceil(cost / seconds) if (seconds := saved.mean + shift) > 0 else "never"
+        for shift in (0, saved.margin or 0, -(saved.margin or 0))
+    )
+    text = f"{fits}" + f" ({least} to {most})" * (least != most)
+    return Figure(text, fits if isinstance(fits, int) else math.inf)
+
+
+def _row(pretrained: Standing, random: Standing, board: Board) -> Cells:
+    row = pretrained.first.row
+    cells: dict[str, object] = {"method": row.method, "variant": row.variant, "init": row.init}
+    if len(board.machines) > 1 and pretrained.machine:
+        cells["machine"] = 1 + board.machines.index(pretrained.machine)
+    for key, word in _GAINS.items():
+        cells[f"{key} {word}"] = Figure.lead(key, pretrained.lead(random, key))
+    return {"machine": None} | cells | {"fits to pay back": payback(pretrained, random)}

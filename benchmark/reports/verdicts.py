@@ -1,0 +1,64 @@
+"""The short answers: what wins on each board, and whether a given entry is better."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from . import figures
+from .boards import Board
+from .cells import Figure
+from .ranking import closed, tied
+from .standings import Standing
+from .tables import Cells, without_empty
+
+
+def winners(boards: Sequence[Board]) -> list[tuple[Board, Cells]]:
+    """A row for each board. Where seconds rank, it is of the machine with the most entries."""
+    ranked = [(board, board.rankings(board.keys[0])) for board in boards]
+    rows = [_winner(board, rankings[0]) for board, rankings in ranked if rankings]
+    having = (board for board, rankings in ranked if rankings)
+    return list(zip(having, without_empty(rows), strict=True))
+
+
+def _winner(board: Board, ranking: Sequence[Standing]) -> Cells:
+    key, fields = board.keys[0], closed(ranking)
+    return {
+        "task": board.first.row.task,
+        "on": board.terms,
+        "by": figures.heading(key),
+        "winner": _leaders(ranking, key),
+        "its figure": Figure.of(key, ranking[0].estimate(key)),
+        "best neural field (closed)": _leaders(fields, key) if fields else None,
+        "that one's": Figure.of(key, fields[0].estimate(key)) if fields else None,
+    }
+
+
+def _leaders(ranking: Sequence[Standing], key: str) -> str:
+    leader, *ties = (s.name.removesuffix(" random") for s in tied(ranking, key))
+    return leader + (f" = {ties[0]}" if len(ties) == 1 else f" = {len(ties)} more" * bool(ties))
+
+
+def comparisons(boards: Sequence[Board], identities: Collection[str]) -> Iterator[str]:
+    """A line for each entry that has one of these records, against the best of other methods."""
+    for board in boards:
+        key = board.keys[0]
+        for standing in board.standings:
+            if any(
+                r.identity in identities and r.row.status != "unsupported" for r in standing.records
+            ):
+                yield f"{board.title}: {standing.name} {_placed(standing, board, key)}"
+
+
+def _placed(standing: Standing, board: Board, key: str) -> str:
+    if reason := standing.unranked(key):
+        return f"is not ranked: {reason}"
+    ranking = next(ranking for ranking in board.rankings(key) if standing in ranking)
+    rivals = [s for s in ranking if s.first.method != standing.first.method]
+    fields = closed(rivals) if standing.first.division == "closed" else []
+    lines = [f"is {1 + ranking.index(standing)} of {len(ranking)} by {figures.heading(key)}"]
+    lines[0] += " on its machine" * figures.is_timed(key)
+    for rival in dict.fromkeys([*rivals[:1], *fields[:1]]):
+        if (lead := standing.lead(rival, key)) and (shown := Figure.lead(key, lead)):
+            clear = "better" if lead.mean > 0 else "worse"
+            word = {True: clear, False: "a tie", None: "too few repeats to tell"}[lead.differs]
+            unit = " dB" * key.startswith("psnr") if figures.is_gain(key) else " as good"
+            lines.append(f"  against {rival.name}: {shown.text}{unit}, {word}")
+    return "\n".join(lines)
