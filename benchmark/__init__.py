@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import export, plot, run
+    from .api import check, export, plot, run
     from .domain import Domain
     from .errors import Unsupported, UsageError
     from .grid import Axis, Factors, Grid
@@ -34,6 +34,7 @@ __all__ = [
     "Thresholds",
     "Unsupported",
     "UsageError",
+    "check",
     "export",
     "plot",
     "run",

@@ -1,4 +1,4 @@
-"""The commands `run`, `plot` and `export`, from Python."""
+"""The commands `run`, `check`, `plot` and `export`, from Python."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -83,6 +83,16 @@ def run(
     return table.astype(
         {k: float for k, kind in kinds if str not in kind and table[k].isna().all()}
     )
+
+
+def check(method: object, device: str | None = None) -> "pd.DataFrame":
+    """Tries a method against the interface. Each check's `result` is ok, mend or skipped."""
+    import pandas as pd
+
+    from .checking import findings
+
+    found = findings(method, device and str(device))
+    return pd.DataFrame([{"check": name} | finding._asdict() for name, finding in found])
 
 
 def plot(

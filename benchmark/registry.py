@@ -67,6 +67,11 @@ class Plugin:
         line = (cls.__doc__ or "").strip().partition("\n")[0]
         return "" if line.startswith(f"{cls.__name__}(") else line
 
+    def learns(self, factors: object) -> bool:
+        """Whether the method pretrains: for upsampling if there are factors, else for fitting."""
+        upsamples = getattr(self.instance, "upsamples", True)
+        return hasattr(self.instance, "pretrain") and bool(upsamples or not factors)
+
     @property
     def address(self) -> str:
         """What `resolve` finds its class by, from any folder."""

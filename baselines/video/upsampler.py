@@ -9,9 +9,10 @@ from typing import ClassVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from benchmark import Factors, Grid, Run, Signal, Unsupported
+from benchmark import Axis, Factors, Grid, Run, Signal, Unsupported
 from benchmark.interfaces import require_positive
 
 from ..gaps import without_gaps
@@ -120,13 +121,12 @@ class Upsampled:
         self._network, self._state, self._domain = network, state, domain
         self._frames = state["frames"].movedim(-1, 1)
         self._steps = np.array([factors.time, *[factors.space] * len(domain.space)])
-        self._maps = lru_cache(1)(
-            lambda i: network.encode(self._frames[i : i + 2, None].contiguous(), factors.time)
-        )
+        self._maps = lru_cache(1)(self._encode)
 
     def state(self) -> Mapping[str, Tensor]:
         return self._state
 
+    @torch.no_grad()
     def sample(self, grid: Grid) -> Tensor:
         axes = zip(self._domain.axes, grid.axes, self._steps, strict=True)
         times, *along = (torch.from_numpy(own.positions(a.unit) / step) for own, a, step in axes)
@@ -140,21 +140,34 @@ class Upsampled:
 
     def query(self, points: Tensor) -> Tensor:
         columns = zip(self._domain.axes, points.numpy(force=True).T, strict=True)
-        found = np.stack([axis.positions(unit) for axis, unit in columns], -1)
-        nodes = torch.from_numpy(found / self._steps).to(self._frames.device)
+        found = np.stack([_located(axis, unit) for axis, unit in columns], -1)
+        nodes, slopes = torch.from_numpy(found / self._steps).to(self._frames.device)
         pairs = self._pairs(nodes[:, 0])
         nodes[:, 0] -= pairs
+        nodes = (nodes + slopes * (points - points.detach())).float()
         values = self._frames.new_empty(len(nodes), self._frames.shape[1])
-        for pair in pairs.unique().tolist():
-            values[pairs == pair] = self._decode(int(pair), nodes[pairs == pair].float())
+        with torch.set_grad_enabled(nodes.requires_grad):
+            for pair in pairs.unique().tolist():
+                within = pairs == pair
+                values[within] = self._decode(int(pair), nodes[within])
         return values
 
     def _pairs(self, times: Tensor) -> Tensor:
         return times.floor().clamp(max=len(self._frames) - 2)
 
     @torch.no_grad()
+    def _encode(self, pair: int) -> Tensor:
+        frames = self._frames[pair : pair + 2, None].contiguous()
+        return self._network.encode(frames, int(self._steps[0]))
+
     def _decode(self, pair: int, points: Tensor) -> Tensor:
         maps = self._maps(pair)
         return torch.cat(
             [self._network.decode(maps, some[None])[0] for some in points.split(_CHUNK)]
         )
+
+
+def _located(axis: Axis, unit: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Positions in nodes, and their slopes in the unit coordinate."""
+    nodes = axis.positions(unit)
+    return np.stack([nodes, 1 / np.diff(axis.unit)[nodes.astype(int).clip(max=len(axis) - 2)]])

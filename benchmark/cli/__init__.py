@@ -6,11 +6,12 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from ..errors import UsageError
-from . import data, export, leaderboard, listing, plot, run, score
+from . import check, data, export, leaderboard, listing, plot, run, score
 
 _COMMANDS = {
     "run": run,
     "list": listing,
+    "check": check,
     "score": score,
     "plot": plot,
     "export": export,

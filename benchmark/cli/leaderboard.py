@@ -52,7 +52,8 @@ def main(arguments: Namespace) -> int:
         written.append(_PAGE)
     if _SHIPPED in given:
         own = record_files(folder for folder in folders if folder != shipped())
-        for line in comparisons(board.boards, {path.stem.rpartition("-")[2] for path in own}):
+        times = {path.stem.rpartition("-")[2]: path.stat().st_mtime for path in own}
+        for line in comparisons(board.boards, times):
             print(line, file=sys.stderr)
     where = f" -> {', '.join(map(str, written))}" if written else ""
     print(f"{len(records)} records{where}", file=sys.stderr)

@@ -1,13 +1,16 @@
 """The short answers: what wins on each board, and whether a given entry is better."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from heapq import nlargest
 
 from . import figures
 from .boards import Board
 from .cells import Figure
-from .ranking import closed, tied
+from .ranking import closed, listed, tied
 from .standings import Standing
 from .tables import Cells, without_empty
+
+_NEWEST = 10
 
 
 def winners(boards: Sequence[Board]) -> list[tuple[Board, Cells]]:
@@ -36,15 +39,15 @@ def _leaders(ranking: Sequence[Standing], key: str) -> str:
     return leader + (f" = {ties[0]}" if len(ties) == 1 else f" = {len(ties)} more" * bool(ties))
 
 
-def comparisons(boards: Sequence[Board], identities: Collection[str]) -> Iterator[str]:
-    """A line for each entry that has one of these records, against the best of other methods."""
-    for board in boards:
-        key = board.keys[0]
-        for standing in board.standings:
-            if any(
-                r.identity in identities and r.row.status != "unsupported" for r in standing.records
-            ):
-                yield f"{board.title}: {standing.name} {_placed(standing, board, key)}"
+def comparisons(boards: Sequence[Board], times: Mapping[str, float]) -> list[str]:
+    """Each of the newest entries against the best of other methods. `times` is by identity."""
+    own = {
+        (board, standing): max(times.get(record.identity, 0) for record in standing.records)
+        for board in boards
+        for standing in listed(board)
+    }
+    newest = nlargest(_NEWEST, (entry for entry, time in own.items() if time), own.__getitem__)
+    return [f"{b.title}: {s.name} {_placed(s, b, b.keys[0])}" for b, s in own if (b, s) in newest]
 
 
 def _placed(standing: Standing, board: Board, key: str) -> str:

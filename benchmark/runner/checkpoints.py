@@ -47,8 +47,12 @@ class Checkpoints:
         progress: dict[str, Any] = tree["progress"]
         return progress
 
+    @property
+    def files(self) -> list[Path]:
+        return list(cache_folder("checkpoints").glob(f"{self.identity}-*"))
+
     def discard(self) -> None:
-        for path in cache_folder("checkpoints").glob(f"{self.identity}-*"):
+        for path in self.files:
             path.unlink(missing_ok=True)
 
     def _path(self, stage: int) -> Path:

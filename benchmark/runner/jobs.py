@@ -132,10 +132,11 @@ def _blaming_data[T](call: Callable[[], T]) -> T:
 
 
 @contextmanager
-def unchanged(signals: Sequence[Signal], checkpoints: Checkpoints) -> Iterator[None]:
+def unchanged(signals: Sequence[Signal], checkpoints: Checkpoints | None = None) -> Iterator[None]:
     """Fails the job if its method writes to these signals."""
     before = [signal.sha256() for signal in signals]
     yield
     if [signal.sha256() for signal in signals] != before:
-        checkpoints.discard()  # or a rerun would go on from after the change, and pass
+        if checkpoints:
+            checkpoints.discard()  # or a rerun would go on from after the change, and pass
         raise RuntimeError("the method changed the signal that it was given; work on a copy")

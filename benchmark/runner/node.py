@@ -3,7 +3,7 @@
 import logging
 import os
 import signal
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +15,10 @@ from .request import Request
 from .worker import Failure, Sealed, Worker
 
 _WARNINGS = signal.SIGTERM, signal.SIGUSR2  # Slurm sends these to every process of a job
+
+
+class _Warned(Exception):
+    """A warning killed the worker. That is no failure: the job goes on until it is requeued."""
 
 
 @dataclass(frozen=True)
@@ -29,30 +33,32 @@ class Assignment:
         logging.basicConfig(format="%(message)s")
         if cores := os.environ.get("SLURM_CPUS_PER_TASK"):
             os.environ.setdefault("OMP_NUM_THREADS", cores)
-        request = replace(self.request, resume=bool(int(os.environ.get("SLURM_RESTART_COUNT", 0))))
-        with closing(Worker()) as worker:
-            planned, results = orders(request, worker, self.choices), request.results
-            if not planned.each:
-                raise RuntimeError("the task or the method has changed since it was submitted")
-            if planned.preparation:
-                _carry_out("preparing data", planned.preparation, worker)
-            if not self.pretrains:
-                for record, _, fit, _ in planned.pending:
-                    recorded(record, _carry_out(record.label, fit, worker), results)
-                return
-            for job in planned.priors.values():
-                if failure := _carry_out("pretraining", job, worker):
-                    for order in planned.pending:
-                        recorded(order.record, of_prior(failure), results)
-                    raise RuntimeError(failure.message)  # so that Slurm cancels the fits
+        resume = bool(int(os.environ.get("SLURM_RESTART_COUNT", 0)))
+        while True:
+            with closing(Worker()) as worker, suppress(_Warned):
+                return self._attempt(replace(self.request, resume=resume), worker)
+            resume = True
 
     def checkpoint(self) -> DelayedSubmission:
         """What submitit queues after a pre-emption or a time limit. The loop has saved itself."""
         return DelayedSubmission(self)
 
+    def _attempt(self, request: Request, worker: Worker) -> None:
+        def call(label: str, job: Sealed | None) -> Any:
+            result = job and worker.call(job)
+            if isinstance(result, Failure) and result.signal in _WARNINGS:
+                raise _Warned
+            return told(label, result)
 
-def _carry_out(label: str, job: Sealed | None, worker: Worker) -> Any:
-    """A warning kills the worker, but is no failure: the job goes on until it is requeued."""
-    while isinstance(result := job and worker.call(job), Failure) and result.signal in _WARNINGS:
-        pass
-    return told(label, result)
+        if not (planned := orders(request, worker, self.choices)).each:
+            raise RuntimeError("the task or the method has changed since it was submitted")
+        call("preparing data", planned.preparation)
+        if not self.pretrains:
+            for record, _, fit, _ in planned.pending:
+                recorded(record, call(record.label, fit), request.results)
+            return
+        for job in planned.priors.values():
+            if failure := call("pretraining", job):
+                for order in planned.pending:
+                    recorded(order.record, of_prior(failure), request.results)
+                raise RuntimeError(failure.message)  # so that Slurm cancels the fits

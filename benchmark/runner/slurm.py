@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
@@ -46,7 +47,8 @@ class Sweep:
         self._options = {key.lstrip("-").replace("_", "-"): value or True for key, value in given}
         self._parameters, self._logs = _parameters(self._options), cache_folder("slurm")
         python = f"{shlex.quote(sys.executable)} -P"
-        self._executor = SlurmExecutor(self._logs, max_num_timeout=_ATTEMPTS, python=python)
+        self._executor = partial(SlurmExecutor, max_num_timeout=_ATTEMPTS, python=python)
+        self._errors: dict[str, Path] = {}  # each job's log
         gpus = any("gpu" in f"{k}{v}" for k, v in self._options.items() if k.startswith("g"))
         self._request = replace(request, slurm=None, devices=request.devices or ("cuda",) * gpus)
         if not set(self._request.devices) <= {"cpu", "cuda"}:
@@ -89,7 +91,9 @@ class Sweep:
                     queued[first] = self._sbatch(first, pretraining)
                 fit = Assignment(self._request, frozenset([record.choice]))
                 queued[own] = self._sbatch(own, fit, queued.get(first))
-            jobs[record.choice] = [queued[key] for key in (first, own) if key in queued]
+            names = {queued[key]: key for key in (first, own) if key in queued}
+            self._errors |= {job: self._logs / n / f"{job}_0_log.err" for job, n in names.items()}
+            jobs[record.choice] = list(names)
         return jobs
 
     def _sbatch(self, name: str, assignment: Any, after: str | None = None) -> str:
@@ -99,14 +103,15 @@ class Sweep:
         options |= {"dependency": f"afterok:{after}"} if after else {}
         options |= {key: value for key, value in self._options.items() if key != "time"}
         path = os.pathsep.join(map(os.path.abspath, sys.path))
-        self._executor.update_parameters(
+        executor = self._executor(self._logs / name)
+        executor.update_parameters(
             job_name=name,
             setup=[f"export PYTHONPATH={shlex.quote(path)}"],
             additional_parameters=options,
             **self._parameters,
         )
         try:
-            return str(self._executor.submit(assignment).job_id)
+            return str(executor.submit(assignment).job_id)
         except FailedJobError as error:
             raise UsageError(f"Slurm refused a job: {' '.join(str(error).split())}") from None
 
@@ -150,7 +155,7 @@ class Sweep:
         return found
 
     def _last_error(self, jobs: Sequence[str]) -> str | None:
-        for path in filter(Path.exists, (self._logs / f"{job}_0_log.err" for job in jobs)):
+        for path in filter(Path.exists, (self._errors[job] for job in jobs)):
             lines = path.read_text("utf-8", "replace").splitlines()
             if errors := [line for line in lines if "Error: " in line]:
                 return errors[-1].partition("Error: ")[2]

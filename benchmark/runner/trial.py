@@ -43,10 +43,8 @@ class Entrant:
         return learned if learned and case.factors else [RANDOM, *learned]
 
     def pretraining(self, case: Case, init: str) -> Pretraining | None:
-        method, found = self.method.instance, case.inits.get(init)
-        upsamples = getattr(method, "upsamples", True)
-        learns = found and hasattr(method, "pretrain") and (upsamples or not found.factors)
-        return found if learns else None
+        found = case.inits.get(init)
+        return found if found and self.method.learns(found.factors) else None
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from benchmark import Options
 from benchmark.cli import main
 from benchmark.plots.lines import frames
 from benchmark.plots.slices import slices
-from benchmark.reports.leaderboard import board_tables
-from benchmark.reports.standings import boards
+from benchmark.reports.boards import boards
+from benchmark.reports.leaderboard import Leaderboard
 from benchmark.runner.plan import plan
 from benchmark.runner.request import Request
 from benchmark.selection import Selection
@@ -185,14 +185,18 @@ def test_references_match_the_bytes_and_the_psnr_and_are_not_ranked(flow, tmp_pa
     by_bytes, by_psnr = table[table.case == "reference"].itertuples()
     assert 0.9 * learner.bytes < by_bytes.bytes <= learner.bytes
     assert learner.psnr - 0.01 < by_psnr.psnr < learner.psnr + 1
-    ranking, beside = board_tables(Selection((tmp_path,)).records(), "markdown").split("For ref")
+    tables = Leaderboard(Selection((tmp_path,)).records()).tables("markdown")
+    ranking, beside = tables.split("For ref")
     assert (ranking.count("sz3"), beside.count("sz3")) == (0, 2)
     heading, _, *rows = (line.split("|") for line in ranking.splitlines() if line[:1] == "|")
     _, second, last = (
         dict(zip(map(str.strip, heading), map(str.strip, row), strict=True)) for row in rows
     )
     cubic = [f"{psnr:.2f}" for psnr in table[table.method == "cubic"].psnr]
-    assert [second[key] for key in ("rank", "psnr s2t2", "psnr")] == ["2", *cubic]
+    assert [second[key].strip("*").split()[0] for key in ("rank", "PSNR s2t2", "PSNR")] == [
+        "2",
+        *cubic,
+    ]
     assert (last["init"], last["note"]) == ("s2t2", "no s4t2")
 
 
@@ -207,7 +211,7 @@ def test_a_board_holds_one_crop_whatever_commands_made_it(flow, tmp_path):
     found = boards(Selection((tmp_path,)).records())
     scored = [{r.source for s in board.standings for r in s.records} for board in found]
     assert [len(sources) for sources in scored] == [1] * len(found)
-    assert sorted((b.first.rank_case, len(b.standings)) for b in found) == [
+    assert sorted((b.case, len(b.standings)) for b in found) == [
         ("s4t2", 1),
         ("s4t2", 2),
     ]

@@ -1,47 +1,25 @@
 import csv
 import io
 import json
-from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
-from uuid import uuid4
 
 import pytest
 from markdown_it import MarkdownIt
 
 from benchmark.cli import main
 from benchmark.records import Code, read_record, record_files
-from benchmark.reports.leaderboard import board_tables, leaderboard_page
-from benchmark.reports.standings import boards, current_records
+from benchmark.reports.boards import boards
+from benchmark.reports.current import current_records
+from benchmark.reports.leaderboard import Leaderboard
 from benchmark.reports.tables import render
-from tests.methods import Mean
-from tests.support import Waves, records_of
 
 ROOT = Path(__file__).parents[3]
 AWKWARD = ["a|b", "<script>x</script>", "=1+1", "*a* _b_ `c` [d](e) \\ &amp; $f$", "007", "a_b"]
 
 
-@pytest.fixture(scope="module")
-def entry(tmp_path_factory):
-    """Makes a method's records from real ones: one for each PSNR given, of the task's three."""
-    real = records_of(Waves(), Mean(), tmp_path_factory.mktemp("runs"))
-
-    def make(method, scores, row=(), **changes):
-        return [
-            replace(
-                deepcopy(record),
-                identity=uuid4().hex,
-                row=replace(record.row, **{"method": method, "psnr": psnr} | dict(row)),
-                **changes,
-            )
-            for record, psnr in zip(real, scores, strict=False)
-        ]
-
-    return make
-
-
 def order(board):
-    return [(s.records[0].row.method, s.unranked) for s in board.standings]
+    return [(s.first.row.method, s.unranked(board.keys[0])) for s in board.standings]
 
 
 def test_entries_rank_by_their_mean_and_only_when_whole(entry):
@@ -72,13 +50,37 @@ def test_a_threshold_missed_once_is_not_averaged_away(entry):
         {"row": {"scale": "paper"}},
         {"row": {"data": "dev"}},
         {"dataset": "other files"},
-        {"sha256": "an edited file"},
         {"overrides": {"steps": 5}},
-        {"hardware": "another processor"},
     ],
 )
 def test_unlike_runs_never_share_a_ranking(entry, other):
     assert len(boards(entry("a", [1] * 3) + entry("b", [2] * 3, **other))) == 2
+
+
+def test_an_edited_file_is_other_data_and_a_tasks_own_is_told_by_its_version(entry):
+    for flags, count in (["--data", "a.nc"], 2), ([], 1):
+        before, after = (entry(n, [1] * 3, data_flags=flags, sha256=n) for n in "ab")
+        assert len(boards(before + after)) == count
+
+
+def test_quality_ranks_across_machines_and_seconds_only_on_one(entry):
+    def ranked(key):
+        records = entry("a", [1] * 3, {"seconds_to_psnr": 2.0}, rank_by=key)
+        for name, psnr, seconds in ("b", 2, 3.0), ("c", 3, 1.0):
+            row = {"seconds_to_psnr": seconds}
+            records += entry(name, [psnr] * 3, row, rank_by=key, hardware="another")
+        (board,) = boards(records)
+        return [[s.first.row.method for s in ranking] for ranking in board.rankings(key)]
+
+    assert ranked("psnr") == [["c", "b", "a"]]
+    assert ranked("seconds_to_psnr") == [["c", "b"], ["a"]]
+
+
+def test_a_sweep_that_two_machines_shared_is_one_entry_with_no_seconds(entry):
+    records = entry("a", [1, 2, 3])
+    records[1].hardware = "another"
+    ((standing,),) = (board.standings for board in boards(records))
+    assert (standing.mean("psnr"), standing.mean("fit_seconds")) == (2, None)
 
 
 def test_only_current_versions_are_on_the_board(entry, tmp_path):
@@ -129,14 +131,17 @@ def test_users_text_stays_text():
 
 def test_the_page_does_not_depend_on_the_order_of_records(entry):
     records = entry("<b>", [1, 2, 3]) + entry("tie", [3, 2, 1]) + entry("x", [9], threads=99)
-    assert leaderboard_page(records) == leaderboard_page(records[::-1])
-    assert "&lt;b&gt;" in board_tables(records, "markdown")
+    page = Leaderboard(records).page("markdown")
+    assert page == Leaderboard(records[::-1]).page("markdown")
+    assert "&lt;b&gt;" in page
+    assert "<b>" not in page
 
 
 def test_the_committed_board_is_that_of_the_committed_records(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert main(["leaderboard"]) == 0
-    assert Path("leaderboard.md").read_bytes() == (ROOT / "leaderboard.md").read_bytes()
+    stale = "leaderboard.md is stale: run `fieldbench leaderboard --results shipped` beside it"
+    assert Path("leaderboard.md").read_bytes() == (ROOT / "leaderboard.md").read_bytes(), stale
 
 
 def test_every_committed_record_opens_and_is_current():

@@ -1,0 +1,1 @@
+"""A method and a task for fieldbench, registered in pyproject.toml."""
