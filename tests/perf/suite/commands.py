@@ -6,14 +6,15 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import replace
-from importlib.resources import files
 from itertools import count, islice, product
-from pathlib import Path
 
 import numpy as np
 import psutil
 
+from benchmark import Reading
+from benchmark.readers import open_members
 from benchmark.records import read_record, record_files
+from benchmark.reports.current import shipped
 
 from .files import well_file
 from .inputs import volume
@@ -50,8 +51,8 @@ class Leaderboard(Timed, memory=False):
     params = ((100, 10_000),)
 
     def prepare(self, records):
-        shipped = map(read_record, record_files([Path(str(files("fieldbench_results")))]))
-        cases = product(range(100), range(4), range(3), list(shipped))
+        originals = map(read_record, record_files([shipped()]))
+        cases = product(range(100), range(4), range(3), list(originals))
         for i, (machine, method, seed, record) in zip(count(), islice(cases, records)):
             row = replace(record.row, seed=seed, method=f"{record.row.method}-{method}")
             copy = replace(record, identity=f"{i:016}", row=row, hardware=f"machine {machine}")
@@ -61,6 +62,23 @@ class Leaderboard(Timed, memory=False):
 
     def check(self, done):
         assert f"{self.records} records" in done.stderr
+
+
+class Export(Timed, memory=False):
+    """A Well run of ten frames and four fields, from its splines."""
+
+    param_names = "format", "side"
+    params = ("nc", "vti"), (24, 96)
+
+    def prepare(self, suffix, side):
+        path = well_file(self.folder / "well.hdf5", side, runs=1)
+        command(self.folder, "run", "--task", "ensemble", "--data", path, "--method", "cubic")
+        self.size = 10 * side**3 * 4 * 4
+        return lambda: command(self.folder, "export", f"out/fit.{suffix}", "--force")
+
+    def check(self, done):
+        (written,) = open_members(sorted(self.folder.glob("out/*")), Reading())
+        assert written.nbytes == self.size
 
 
 class Overhead(Tracked):
