@@ -2,10 +2,10 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, ValuesView
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from types import UnionType
+from types import NoneType, UnionType
 from typing import Any, NamedTuple, NoReturn, get_args, get_origin, get_type_hints
 
 from .errors import UsageError
@@ -14,6 +14,7 @@ from .storage import digest, replacing
 FORMAT = 1
 
 FAILURES = ("diverged", "over-budget", "failed")
+REPEATS = "cases", "seeds"  # what an interval may be taken over
 IN_PRETRAINING = "in pretraining: "  # starts the message of a fit whose prior was not made
 REFERENCE = "reference"  # the case, and the division, of compressors beside super-resolution
 
@@ -89,7 +90,7 @@ class Record:
     source: str
     related: list[str]
     rank_case: str | None = None  # the one case that is ranked, if not the mean of all
-    repeats: str = "cases"  # or "seeds": what an interval is taken over
+    repeats: str = "cases"
     sha256: str | None = None
     compile_seconds: float | None = None
     notes: list[str] = field(default_factory=list)
@@ -172,14 +173,32 @@ def read_record(path: Path) -> Record:
             for k in ("task", "method")
         }
         record = Record(**content | parts)
-    except (AttributeError, KeyError, TypeError) as error:
+    except (AttributeError, KeyError, OverflowError, TypeError) as error:
         raise ValueError(f"not a record: {error}") from None
     for part, types in ((record, _RECORD_TYPES), (record.row, ROW_TYPES)):
         for name, value in vars(part).items():
             kind = float if type(value) is int and float in types[name] else type(value)
             if kind not in types[name] or (kind is float and not math.isfinite(value)):
                 raise ValueError(f"{name} is {value!r}")
+    for name, items, kinds in _collections(record):
+        if not (isinstance(items, list | ValuesView) and set(map(type, items)) <= kinds):
+            raise ValueError(f"{name} is malformed")
+    if record.repeats not in REPEATS:
+        raise ValueError(f"repeats is {record.repeats!r}")
     return record
+
+
+def _collections(record: Record) -> Iterator[tuple[str, object, set[type]]]:
+    """Those that the reports look into, each with the classes of its items."""
+    numbers = {int, float, NoneType}
+    yield "cases", record.cases, {str}
+    yield "data_flags", record.data_flags, {str}
+    yield "thresholds", record.thresholds.values(), numbers
+    yield "overrides", record.overrides.get("thresholds", []), numbers
+    yield from (("curve", values, numbers) for values in record.curve.values())
+    fields = record.scores.get("fields", {})
+    yield "fields", isinstance(fields, dict) and fields.values(), {dict}
+    yield from ((k, v, numbers) for k, v in record.scores.items() if k.endswith("_frames"))
 
 
 def fresh_record(path: Path, stamp: str) -> Record | None:

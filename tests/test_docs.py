@@ -45,9 +45,9 @@ def test_the_way_from_an_empty_folder_to_a_submitted_row(tmp_path, monkeypatch, 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path[:])
     for _, *words in map(str.split, first.splitlines()):
-        assert main(words + ["--scale", "smoke"] * ("run" in words)) == 0
+        assert main(words + ["--scale=smoke", "--steps=2"] * ("run" in words)) == 0
     assert "against" not in (said := capfd.readouterr().err)  # nothing else has run at this scale
-    assert re.search(r"Fourier pretrained is \d of 2", said)
+    assert re.search(r"Fourier pretrained\s+is \d of 2", said)
 
     copy, board = last.strip().splitlines()
     subprocess.run(copy.replace("path/to/", "").split(), check=True)

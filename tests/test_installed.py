@@ -62,7 +62,7 @@ def test_a_plugins_method_and_task_join_the_shipped_board(scripts, tmp_path):
     fieldbench("run --task schwefel-warp --scale paper --method cubic --backend torch")
 
     said = fieldbench("leaderboard --html site").stderr
-    assert re.search(r"chirps: smoke.*: finer pretrained is \d of 4 by PSNR", said)
+    assert re.search(r"chirps: smoke.*: finer pretrained\s+is \d of 4 by PSNR", said)
     page, shipped = ((folder / "leaderboard.md").read_text("utf-8") for folder in (tmp_path, ROOT))
     assert set(re.findall("### .*", shipped)) < set(re.findall("### .*", page))
     for title, method, rows in ("chirps: smoke", "finer", 3), ("schwefel-warp: paper", "cubic", 2):

@@ -2,10 +2,10 @@
 
 import traceback
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 from uuid import uuid4
 
 import torch
@@ -82,6 +82,8 @@ def shapes(trial: Trial) -> None:
             values.sum().backward(inputs=[points])
         if points.grad is None:
             raise Fault("query() has no gradient in its points: do not detach them, or remove it")
+        if not points.grad[trial.truth.valid.all(-1).flatten()].isfinite().all():
+            raise Fault("the gradient of query() is NaN or infinite at a valid point")
 
 
 def budget(trial: Trial) -> str | None:
@@ -98,13 +100,15 @@ def budget(trial: Trial) -> str | None:
 
 def reload(trial: Trial) -> None:
     model = trial.fit(prior := _prior(trial))
-    values = _values(trial, model)
+    values, state = _values(trial, model), as_state(model.state())
+    rounded = any(tensor.itemsize < 4 for tensor in state.values())
     with TemporaryDirectory() as folder:
-        tensorfiles.save(path := Path(folder, "model"), {"state": as_state(model.state())})
+        tensorfiles.save(path := Path(folder, "model"), {"state": state})
         trial.fit(prior, member=3)  # overwrites whatever the method keeps on the side
         loaded = _values(trial, trial.load(tensorfiles.load(path)["state"]))
     valid = trial.truth.valid  # storing fewer bits may cost a little of the fit's own error
-    if not _gap(loaded, values, valid) <= _CLOSE + 0.02 * _gap(values, trial.truth.values, valid):
+    allowed = _CLOSE + 0.02 * _gap(values, trial.truth.values, valid) if rounded else _CLOSE / 100
+    if _gap(loaded, values, valid) > allowed:
         raise Fault(
             "load(state()) gives other values than the fitted model: put all that decoding needs "
             "in state(), what it takes from a prior too"
@@ -132,10 +136,18 @@ def resume(trial: Trial) -> None:
         raise Skipped("it has no run.steps(keep=...), so an interrupted job starts again")
 
 
+class _First(Checkpoints):
+    """Keeps each stage's first checkpoint, so that most of its loop is run again."""
+
+    def save(self, stage: int, progress: dict[str, Any], keep: Sequence[Any]) -> None:
+        if len(self.files) <= stage:
+            super().save(stage, progress, keep)
+
+
 def _resumes(call: Callable[[Checkpoints | None], Tensor]) -> bool:
-    checkpoints = Checkpoints(uuid4().hex, "")
+    checkpoints = _First(uuid4().hex, "")
     try:
-        whole = call(checkpoints)  # which saves before its last step
+        whole = call(checkpoints)
         if not checkpoints.files:
             return False
         if _same(whole, call(checkpoints)):
@@ -158,7 +170,9 @@ def transfer(trial: Trial) -> None:
         raise Fault("pretrain() gives NaN or infinity")
     if not trial.example.factors:
         trial.fit(None)
-    if torch.equal(*(_values(trial, trial.fit(prior)) for prior in priors)):
+    first, other = (_values(trial, trial.fit(prior)) for prior in priors)
+    again = _values(trial, trial.fit(priors[0])) if first.is_cuda else first  # a GPU's own noise
+    if (first - other).norm() <= 3 * (first - again).norm():
         raise Fault(
             "the fit is the same whatever pretrain() saw: return what was learned, and use "
             "`prior` in fit()"
@@ -179,7 +193,8 @@ def _values(trial: Trial, model: Model) -> Tensor:
 
 
 def _gap(first: Tensor, second: Tensor, valid: Tensor) -> float:
-    return float((first.detach() - second)[valid].square().mean().sqrt())
+    gap = (first.detach() - second)[valid].square().mean().sqrt()
+    return float(gap.nan_to_num(torch.inf))
 
 
 def _same(first: Tensor, second: Tensor) -> bool:

@@ -38,7 +38,7 @@ class Example(NamedTuple):
         coords[1] = -(coords[1] ** 1.2) if self.awkward else coords[1]
         grid = Grid(tuple(map(Axis, ("time", "x", "y", "z"), coords)))
         points = grid.points()
-        phases = points @ torch.arange(2.0, 2 + points.shape[1]) + 0.4 * member
+        phases = points @ torch.arange(2.0, 2 + points.shape[1]) * (1 + member**2 / 10) + member
         values = (phases[:, None] + torch.arange(self.fields)).sin().view(*self.shape, -1)
         names = tuple("uvwp"[: self.fields])
         along = {axis.name: name for axis, name in zip(grid.space, names, strict=False)}
@@ -50,7 +50,7 @@ class Example(NamedTuple):
 
 EXAMPLES = (
     Example("frames in 2D", (6, 40, 48), 2),
-    Example("a snapshot of one field", (1, 112, 96), 1),
+    Example("a snapshot of one field", (1, 240, 200), 1, ratio=2),
     Example("frames in 3D", (4, 14, 16, 18), 4, ratio=10),
     Example("an uneven grid with a mask", (6, 40, 48), 2, ratio=8, awkward=True),
     Example("super-resolution", (9, 65, 73), 2, None, Factors(4, 2)),
@@ -105,7 +105,7 @@ class Trial:
         return Reconstruction.like(self.truth, model, Domain.of(self.truth))
 
     def _start(self, terms: Terms, stream: int = 0, checkpoints: Checkpoints | None = None) -> Run:
-        loop = Loop(Clock(terms.open_device()), checkpoints=checkpoints)
+        loop = Loop(Clock(terms.open_device()), checkpoints=checkpoints, eager=True)
         return terms.start(Domain.of(self.truth), self.budget, self.example.factors, loop, stream)
 
     @cached_property

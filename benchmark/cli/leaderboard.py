@@ -27,6 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     from ..records import record_files
+    from ..reports.boards import boards
     from ..reports.current import current_records, shipped
     from ..reports.jobs import job_table
     from ..reports.leaderboard import Leaderboard
@@ -35,7 +36,7 @@ def main(arguments: Namespace) -> int:
 
     given = arguments.results or [_SHIPPED, *filter(Path.is_dir, [_OWN])]
     folders = [shipped() if path == _SHIPPED else Path(path).expanduser() for path in given]
-    records = _narrowed(current_records(folders), arguments)
+    records = _narrowed(every := current_records(folders), arguments)
     board, narrow, written = Leaderboard(records), arguments.task or arguments.method, []
     if arguments.html:
         from ..reports.site import write_site
@@ -53,7 +54,8 @@ def main(arguments: Namespace) -> int:
     if _SHIPPED in given:
         own = record_files(folder for folder in folders if folder != shipped())
         times = {path.stem.rpartition("-")[2]: path.stat().st_mtime for path in own}
-        for line in comparisons(board.boards, times):
+        shown = {record.identity: times.get(record.identity, 0) for record in records}
+        for line in comparisons(boards(every) if narrow else board.boards, shown):
             print(line, file=sys.stderr)
     where = f" -> {', '.join(map(str, written))}" if written else ""
     print(f"{len(records)} records{where}", file=sys.stderr)

@@ -50,7 +50,7 @@ def number(key: str, value: float, sign: str = "") -> str:
         return f"{value:.8g}"
     if key.startswith("ssim") or figures.is_timed(key):
         return f"{value:{sign}.4f}"
-    return _three(value)
+    return sign * (value >= 0) + _three(value)
 
 
 def _three(value: float) -> str:

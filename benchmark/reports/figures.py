@@ -38,7 +38,7 @@ def heading(key: str) -> str:
 
 def is_gain(key: str) -> bool:
     """Whether more is better. The other figures are costs and errors, which compare as ratios."""
-    return key.startswith(("psnr", "ssim"))
+    return key.startswith(("psnr", "ssim", "ratio"))
 
 
 def is_timed(key: str) -> bool:

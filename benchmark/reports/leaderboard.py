@@ -21,7 +21,8 @@ _OPENING = (
 KEY = (
     "An entry is a method with an init. In a rank, = marks the leader and the entries that tie "
     "with it, and ~ the same within the closed division: neural fields on the stock loop, with the "
-    "task's steps and batch. Only there do steps compare. Seconds to the threshold leave out "
+    "task's steps and batch. Only there do steps compare. A leader with ? has too few repeats to "
+    "be tested. Seconds to the threshold leave out "
     "pretraining. A figure with no ± was measured once, or is the same in every repeat."
 )
 

@@ -3,10 +3,8 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
-from ..records import Row
 from ..studies import Cell, Claim, Study, Table
 from . import figures
 from .boards import Board
@@ -16,10 +14,11 @@ from .sections import Section
 from .standings import Standing
 from .tables import Cells, without_empty
 
-VERDICTS = "held", "failed", "not run"
+_VERDICTS = "held", "held so far", "failed so far", "failed", "not run"
 _ABOUT = (
     "Each figure of ours comes from the largest scale, and the data nearest the paper's, that has "
-    "it. A claim is judged on the means of the comparisons that were run; a comparison is clear if "
+    'it. A claim is judged on the means of the comparisons that were run, and "so far" if the '
+    "rest could overturn it. A comparison is clear if "
     "its 95% interval leaves out the claim's bound. A verdict at another scale, or on built-in "
     "data, says whether the claim carries over, and not whether the paper is right."
 )
@@ -29,7 +28,20 @@ class Outcome(NamedTuple):
     """Of one pair of a claim."""
 
     board: Board
-    lead: Estimate | None  # None if the one that should be ahead never reached the threshold
+    lead: Estimate | None  # None if only the one that should be behind reached the threshold
+    bounded: bool = False  # the one behind missed it, so the lead is at least this
+
+
+class Verdict(NamedTuple):
+    claim: str
+    verdict: str
+    evidence: str | None = None
+    boards: Sequence[Board] = ()
+
+    @property
+    def row(self) -> Cells:
+        terms = "; ".join(sorted({board.terms for board in self.boards}))
+        return dict(zip(self._fields[:3], self, strict=False)) | {"ours on": terms or None}
 
 
 class Runs:
@@ -58,51 +70,53 @@ class Runs:
 
     def outcomes(self, claim: Claim) -> Iterator[Outcome]:
         for board, (ahead, behind) in filter(None, (self.find(*pair) for pair in claim.pairs)):
-            if not claim.key.startswith("steps_to"):
-                yield from [Outcome(board, lead)] if (lead := ahead.lead(behind, claim.key)) else []
-            elif ahead.samples(claim.key) or behind.samples(claim.key):
-                yield Outcome(board, ahead.lead(_at_least(behind, claim.key), claim.key))
+            if lead := ahead.lead(best := behind.at_best(claim.key), claim.key):
+                yield Outcome(board, lead, best is not behind)
+            elif "_to_" in claim.key and behind.samples(claim.key) and not ahead.samples(claim.key):
+                yield Outcome(board, None)
 
 
-def _at_least(standing: Standing, key: str) -> Standing:
-    """A fit that never reached the threshold needs at least the steps that it took."""
-    rows = (Row(**vars(r.row) | {key: vars(r.row)[key] or r.row.steps}) for r in standing.records)
-    records = [replace(r, row=row) for r, row in zip(standing.records, rows, strict=True)]
-    return Standing(records, standing.case)
-
-
-def judged(claim: Claim, runs: Runs) -> Cells:
-    outcomes, gain = list(runs.outcomes(claim)), figures.is_gain(claim.key)
-    row: dict[str, object] = {"claim": claim.text, "verdict": "not run"}
+def judged(claim: Claim, runs: Runs) -> Verdict:
+    bound = (claim.by or 0) if figures.is_gain(claim.key) else math.log(claim.by or 1)
+    outcomes = [  # a lower bound that falls short decides nothing
+        o for o in runs.outcomes(claim) if not (o.bounded and o.lead and o.lead.mean <= bound)
+    ]
     if not outcomes:
-        return row | dict.fromkeys(("evidence", "ours on"))
-    bound = (claim.by or 0) if gain else math.log(claim.by or 1)
+        return Verdict(claim.text, "not run")
     leads = [outcome.lead for outcome in outcomes if outcome.lead]
     held = [lead._replace(mean=lead.mean - bound) for lead in leads if lead.mean > bound]
-    needed = {"every": len(outcomes), "most": len(outcomes) // 2 + 1, "any": 1}[claim.share]
     evidence = f"true in {len(held)} of {len(outcomes)}"
     evidence += f", clearly in {sum(bool(lead.differs) for lead in held)}" * bool(held)
     if leads:
         ends = (Figure.lead(claim.key, Estimate(end(leads).mean)) for end in (min, max))
         span = " to ".join(dict.fromkeys(end.text for end in ends if end))
         evidence += f"; {span}" + " dB" * claim.key.startswith("psnr")
+        evidence += ", or more" * any(outcome.bounded for outcome in outcomes)
     if left := len(claim.pairs) - len(outcomes):
-        evidence += f"; {left} more not run, or with no figure"
-    terms = "; ".join(sorted({outcome.board.terms for outcome in outcomes}))
-    verdict = "held" if len(held) >= needed else "failed"
-    return row | {"verdict": verdict, "evidence": evidence, "ours on": terms}
+        evidence += f"; {left} more not run, or undecided"
+
+    def needed(count: int) -> int:
+        return {"every": count, "most": count // 2 + 1, "any": 1}[claim.share]
+
+    verdict = "held" if len(held) >= needed(len(outcomes)) else "failed"
+    verdict += " so far" * (len(held) < needed(len(claim.pairs)) <= len(held) + left)
+    return Verdict(claim.text, verdict, evidence, [outcome.board for outcome in outcomes])
 
 
 def tally(studies: Sequence[Study], runs: Runs) -> str:
-    verdicts = Counter(judged(c, runs)["verdict"] for study in studies for c in study.claims)
-    counts = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in VERDICTS)
-    return f"Of the papers' {verdicts.total()} main claims: {counts}."
+    verdicts = [judged(claim, runs) for study in studies for claim in study.claims]
+    counts = Counter(one.verdict for one in verdicts)
+    listed = ", ".join(f"{counts[name]} {name}" for name in _VERDICTS if counts[name])
+    smaller = sum(any(b.first.row.scale != "paper" for b in one.boards) for one in verdicts)
+    caveat = f" {smaller} of these verdicts rest on runs below the papers' scale." * bool(smaller)
+    return f"Of the papers' {len(verdicts)} main claims: {listed}.{caveat}"
 
 
 def paper_sections(studies: Sequence[Study], runs: Runs) -> Iterator[Section]:
     yield Section("Against the papers", _ABOUT)
     for study in studies:
-        yield Section(study.title, study.about, [judged(c, runs) for c in study.claims], level=3)
+        rows = [judged(claim, runs).row for claim in study.claims]
+        yield Section(study.title, study.about, rows, level=3)
         yield from (_beside(table, runs) for table in study.tables)
 
 
@@ -115,7 +129,10 @@ def _beside(table: Table, runs: Runs) -> Section:
             text = theirs and (f"{theirs:.0f}" if theirs >= 1000 else f"{theirs:g}")
             row[f"{key} (paper)"] = None if theirs is None else Figure(str(text), theirs)
             row[f"{key} (ours)"] = standing and _ours(standing, key)
-        rows.append(row | {"ours on": board.terms if board else "not run"})
+        row["ours on"] = board.terms if board else "not run"
+        if standing and any(map(figures.is_timed, table.keys)):
+            row["ours on"] = f"{row['ours on']}; {standing.machine}, {standing.first.row.backend}"
+        rows.append(row)
         if board and any("_to_" in key for key in table.keys):
             limits = (number("min", v) for v in board.first.thresholds.values() if v is not None)
             thresholds.add(f"Our thresholds at {board.first.row.scale}: {' and '.join(limits)}.")

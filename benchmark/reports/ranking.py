@@ -34,6 +34,12 @@ def tied(ranking: Sequence[Standing], key: str) -> list[Standing]:
     return [ranking[0], *(s for s, lead in leads if lead and lead.differs is False)]
 
 
+def is_untested(ranking: Sequence[Standing], key: str) -> bool:
+    """Whether there are too few repeats to test the leader against the next."""
+    leads = (ranking[0].lead(standing, key) for standing in ranking[1:2])
+    return any(lead and lead.differs is None for lead in leads)
+
+
 def closed(ranking: Sequence[Standing]) -> list[Standing]:
     return [standing for standing in ranking if standing.first.division == "closed"]
 
@@ -61,7 +67,8 @@ def _terms(board: Board) -> str:
         text += f" Thresholds: {', '.join(limits)}."
     over = _OVER[board.entries[0].over]
     if _has_intervals(board):
-        return f"{text} Intervals are 95%, over {over}."
+        once = ", and leave out the luck of training" * bool(board.first.rank_case)
+        return f"{text} Intervals are 95%, over {over}{once}."
     return f"{text} There are too few {over} for intervals or tests."
 
 
@@ -118,6 +125,9 @@ def _ranks(board: Board, key: str) -> dict[Standing, Figure]:
         best, fields = tied(ranking, key), closed(ranking)
         marks = dict.fromkeys(tied(fields, key) if fields else (), " ~")
         marks |= dict.fromkeys(best, " =" * (len(best) > 1))
+        for rivals in filter(None, (fields, ranking)):
+            if is_untested(rivals, key) and "?" not in marks[rivals[0]]:
+                marks[rivals[0]] += " ?"
         for rank, standing in enumerate(ranking, 1):
             found[standing] = Figure(f"{rank}{marks.get(standing, '')}", rank, standing in best)
     return found

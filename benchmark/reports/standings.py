@@ -3,12 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Self
 
-from ..records import Record
+from ..records import Record, Row
 from . import figures
 from .estimates import Estimate, Samples, difference
 
@@ -39,8 +39,8 @@ class Standing:
 
     @cached_property
     def machine(self) -> str | None:
-        """Where all of it ran."""
-        first, *others = {record.machine for record in self.records}
+        """Where all that is ranked ran."""
+        first, *others = {record.machine for record in self.ranked or self.records}
         return None if others else first
 
     @cached_property
@@ -105,6 +105,16 @@ class Standing:
     def mean(self, key: str) -> float | None:
         samples = self.samples(key)
         return fmean(samples.values()) if samples else None
+
+    def at_best(self, key: str) -> Self:
+        """As if each fit that missed this threshold had reached it at its end: a lower bound."""
+        if "_to_" not in key or self.samples(key):
+            return self
+        end = "fit_seconds" if figures.is_timed(key) else "steps"
+        rows = (vars(record.row) for record in self.records)
+        ended = (Row(**row | {key: row[key] or row[end]}) for row in rows)
+        pairs = zip(self.records, ended, strict=True)
+        return type(self)([replace(record, row=row) for record, row in pairs], self.case)
 
     def lead(self, other: Self, key: str) -> Estimate | None:
         """By how much it is better: a difference, or for costs and errors a ratio's logarithm."""

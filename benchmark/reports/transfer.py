@@ -4,7 +4,7 @@ import math
 
 from .boards import Board
 from .cells import Figure
-from .estimates import difference
+from .estimates import Estimate, difference
 from .sections import Section
 from .standings import Standing
 from .tables import Cells, without_empty
@@ -19,7 +19,8 @@ _GAINS = {
 _ABOUT = (
     "Transfer, against the same method from random weights: gains in dB, and the factor by which "
     "each cost is cut. Pretraining has paid for itself once the seconds that its fits save on the "
-    "way to the PSNR threshold add up to its own."
+    "way to the PSNR threshold add up to its own. A bound stands where random weights missed a "
+    "threshold."
 )
 
 
@@ -43,8 +44,8 @@ def transfer_section(board: Board) -> Section:
 
 def payback(pretrained: Standing, random: Standing) -> Figure | None:
     """After how many fits. The interval is that of the seconds saved."""
-    cost = pretrained.mean("pretrain_seconds")
-    ours, theirs = (standing.samples("seconds_to_psnr") for standing in (pretrained, random))
+    cost, best = pretrained.mean("pretrain_seconds"), random.at_best("seconds_to_psnr")
+    ours, theirs = (standing.samples("seconds_to_psnr") for standing in (pretrained, best))
     if cost is None or not (ours and theirs):
         return None
     saved = difference(theirs, ours)
@@ -53,6 +54,8 @@ def payback(pretrained: Standing, random: Standing) -> Figure | None:
         for shift in (0, saved.margin or 0, -(saved.margin or 0))
     )
     text = f"{fits}" + f" ({least} to {most})" * (least != most)
+    if best is not random:
+        return Figure(f"at most {fits}", fits) if isinstance(fits, int) else None
     return Figure(text, fits if isinstance(fits, int) else math.inf)
 
 
@@ -62,5 +65,9 @@ def _row(pretrained: Standing, random: Standing, board: Board) -> Cells:
     if len(board.machines) > 1 and pretrained.machine:
         cells["machine"] = 1 + board.machines.index(pretrained.machine)
     for key, word in _GAINS.items():
-        cells[f"{key} {word}"] = Figure.lead(key, pretrained.lead(random, key))
+        lead = pretrained.lead(best := random.at_best(key), key)
+        if lead and best is not random and (bound := Figure.lead(key, Estimate(lead.mean))):
+            cells[f"{key} {word}"] = bound._replace(text=f"at least {bound.text}")
+        else:
+            cells[f"{key} {word}"] = Figure.lead(key, lead)
     return {"machine": None} | cells | {"fits to pay back": payback(pretrained, random)}

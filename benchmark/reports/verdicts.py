@@ -1,12 +1,12 @@
 """The short answers: what wins on each board, and whether a given entry is better."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from heapq import nlargest
 
 from . import figures
 from .boards import Board
 from .cells import Figure
-from .ranking import closed, listed, tied
+from .ranking import closed, is_untested, listed, tied
 from .standings import Standing
 from .tables import Cells, without_empty
 
@@ -36,7 +36,8 @@ def _winner(board: Board, ranking: Sequence[Standing]) -> Cells:
 
 def _leaders(ranking: Sequence[Standing], key: str) -> str:
     leader, *ties = (s.name.removesuffix(" random") for s in tied(ranking, key))
-    return leader + (f" = {ties[0]}" if len(ties) == 1 else f" = {len(ties)} more" * bool(ties))
+    tie = f" = {ties[0]}" if len(ties) == 1 else f" = {len(ties)} more" * bool(ties)
+    return leader + tie + " (untested)" * is_untested(ranking, key)
 
 
 def comparisons(boards: Sequence[Board], times: Mapping[str, float]) -> list[str]:
@@ -47,21 +48,26 @@ def comparisons(boards: Sequence[Board], times: Mapping[str, float]) -> list[str
         for standing in listed(board)
     }
     newest = nlargest(_NEWEST, (entry for entry, time in own.items() if time), own.__getitem__)
-    return [f"{b.title}: {s.name} {_placed(s, b, b.keys[0])}" for b, s in own if (b, s) in newest]
+    return ["\n  ".join(_lines(*entry)) for entry in own if entry in newest]
 
 
-def _placed(standing: Standing, board: Board, key: str) -> str:
-    if reason := standing.unranked(key):
-        return f"is not ranked: {reason}"
-    ranking = next(ranking for ranking in board.rankings(key) if standing in ranking)
-    rivals = [s for s in ranking if s.first.method != standing.first.method]
-    fields = closed(rivals) if standing.first.division == "closed" else []
-    lines = [f"is {1 + ranking.index(standing)} of {len(ranking)} by {figures.heading(key)}"]
-    lines[0] += " on its machine" * figures.is_timed(key)
-    for rival in dict.fromkeys([*rivals[:1], *fields[:1]]):
-        if (lead := standing.lead(rival, key)) and (shown := Figure.lead(key, lead)):
-            clear = "better" if lead.mean > 0 else "worse"
-            word = {True: clear, False: "a tie", None: "too few repeats to tell"}[lead.differs]
-            unit = " dB" * key.startswith("psnr") if figures.is_gain(key) else " as good"
-            lines.append(f"  against {rival.name}: {shown.text}{unit}, {word}")
-    return "\n".join(lines)
+def _lines(board: Board, standing: Standing) -> Iterator[str]:
+    """Seconds compare only on one machine, so where they rank, a field's steps are told too."""
+    yield f"{board.title}: {standing.name}"
+    steps = figures.is_timed(board.keys[0]) and standing.first.division == "closed"
+    for key in [*board.keys, *["steps_to_psnr"] * steps]:
+        if reason := standing.unranked(key):
+            yield f"is not ranked by {figures.heading(key)}: {reason}"
+            continue
+        ranking = next(ranking for ranking in board.rankings(key) if standing in ranking)
+        ranking = ranking if key in board.keys else closed(ranking)
+        place = f"is {1 + ranking.index(standing)} of {len(ranking)} by {figures.heading(key)}"
+        yield place + " on its machine" * figures.is_timed(key)
+        rivals = [s for s in ranking if s.first.method != standing.first.method]
+        fields = closed(rivals) if standing.first.division == "closed" else []
+        for rival in dict.fromkeys([*rivals[:1], *fields[:1]]):
+            if (lead := standing.lead(rival, key)) and (shown := Figure.lead(key, lead)):
+                clear = "better" if lead.mean > 0 else "worse"
+                word = {True: clear, False: "a tie", None: "too few repeats to tell"}[lead.differs]
+                unit = " dB" * key.startswith("psnr") if figures.is_gain(key) else " as good"
+                yield f"  against {rival.name}: {shown.text}{unit}, {word}"

@@ -27,6 +27,7 @@ class Loop:
     report: Callable[[int, int], None] = lambda step, total: None
     checkpoints: Checkpoints | None = None
     monitor: Monitor | None = None
+    eager: bool = False  # it saves at every step
     step: int = 0
     stages: int = 0
 
@@ -49,7 +50,8 @@ class Loop:
             now = monotonic()
             # Never after the last step: code that follows a loop may count on its having run.
             left = end - self.step
-            if checkpoints and left and (left == 1 or now - saved >= CHECKPOINT_SECONDS):
+            due = self.eager or left == 1 or now - saved >= CHECKPOINT_SECONDS
+            if checkpoints and left and due:
                 with self.clock.paused():
                     checkpoints.save(stage, self._progress(), keep)
                 saved = monotonic()

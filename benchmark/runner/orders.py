@@ -30,10 +30,6 @@ class Orders(NamedTuple):
     preparation: Sealed | None
     path: list[str]  # `sys.path`, with the folders of the plugins that are files
 
-    @property
-    def pending(self) -> list[Order]:
-        return [order for order in self.each if order.fit]
-
 
 def orders(request: Request, worker: Worker, only: Collection[str] | None = None) -> Orders:
     """Of all its jobs, or of those whose `Record.choice` is in `only`."""

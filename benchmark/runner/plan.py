@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, product
+from types import NoneType
 
 from ..errors import UsageError, unknown
 from ..interfaces import RANDOM, Recipe
+from ..records import REPEATS, ROW_TYPES
 from ..registry import Kind, Plugin, entries, resolve
 from ..signals import Source
 from . import settings
@@ -56,6 +58,11 @@ def _problems(request: Request) -> list[Problem]:
                 raise
             log.info("skipping %s: %s", task.name, error)
         else:
+            figures = [
+                key for key, kinds in ROW_TYPES.items() if NoneType in kinds and str not in kinds
+            ]
+            _require_known("rank_by", [getattr(task.instance, "rank_by", "psnr")], figures)
+            _require_known("repeats", [getattr(task.instance, "repeats", "cases")], [*REPEATS])
             found.append(Problem(task, cases, code_of(task.instance, task.origin)))
     if not found:
         raise UsageError("no task can take this data at this scale")

@@ -20,9 +20,11 @@ from .worker import Failure, Report, log
 
 def main() -> None:
     # The pipes move aside, so that what a method prints goes to standard error.
-    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(pipe := os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    # A method's forked child must not hold the pipe open, or the worker's death would go unseen.
+    os.register_at_fork(after_in_child=lambda: os.dup2(os.open(os.devnull, os.O_WRONLY), pipe))
     sys.stdout = sys.stderr
     jobs: SimpleQueue[tuple[list[str], bytes]] = SimpleQueue()
     Thread(target=_listen, args=(incoming, jobs), daemon=True).start()

@@ -82,14 +82,14 @@ class Sweep:
         def name(*key: object) -> str:
             return f"fieldbench-{digest(key, self._request.results, self._request.devices)}"
 
-        jobs = {}
+        assignment, jobs = partial(Assignment, self._request, self._parameters["time"]), {}
         for record, _, _, prior in pending:
             own, first = name(record.choice, record.stamp), name(prior)
             if own not in queued:
                 if prior and first not in queued:
-                    pretraining = Assignment(self._request, frozenset(waiting[prior]), True)
+                    pretraining = assignment(frozenset(waiting[prior]), pretrains=True)
                     queued[first] = self._sbatch(first, pretraining)
-                fit = Assignment(self._request, frozenset([record.choice]))
+                fit = assignment(frozenset([record.choice]))
                 queued[own] = self._sbatch(own, fit, queued.get(first))
             names = {queued[key]: key for key in (first, own) if key in queued}
             self._errors |= {job: self._logs / n / f"{job}_0_log.err" for job, n in names.items()}
@@ -162,7 +162,7 @@ class Sweep:
         return None
 
 
-def _parameters(options: Mapping[str, object]) -> dict[str, object]:
+def _parameters(options: Mapping[str, object]) -> dict[str, Any]:
     """Those that submitit itself must know."""
     if not (minutes := str(options.get("time", _MINUTES))).isdecimal() or int(minutes) < 5:
         raise UsageError(f"--slurm takes time in whole minutes, at least 5, not {minutes!r}")

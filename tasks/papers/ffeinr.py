@@ -70,7 +70,8 @@ STUDY = Study(
     "FFEINR",
     "FFEINR: Flow Feature-Enhanced Implicit Neural Representation for Spatio-temporal "
     "Super-Resolution. It has no test split, and may score rendered pictures, where we score the "
-    "values of later frames: compare its margins, not its levels. Its Table 1 lists the data.",
+    "values of later frames: compare its margins, not its levels. Its Table 1 lists the data. "
+    "Our intervals are over frames, and leave out the luck of training.",
     [Suite("Super-resolution", FLOWS, "trilinear")],
     [
         Claim("FFEINR is ahead of trilinear interpolation on each flow", "psnr", _pairs(_TRAINED)),

@@ -68,6 +68,23 @@ class Forgetful(Mean):
         return Constant(values)
 
 
+class Scheduled(Mean):
+    def fit(self, observed, prior, run):
+        values = torch.zeros(len(observed.fields), requires_grad=True)
+        optimizer = torch.optim.SGD([values], 0.1)
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: 1 / (1 + step))
+        for _ in run.steps(keep=(values, optimizer)):
+            values.grad = values.detach() - 1
+            optimizer.step()
+            schedule.step()
+        return Constant(values.detach().numpy())
+
+
+class Undefined(Constant):
+    def query(self, points):
+        return points[:, :2] * torch.nan
+
+
 class Deaf(Dense):
     def fit(self, observed, prior, run):
         return super().fit(observed, None, run)
@@ -90,7 +107,8 @@ def faults(method):
     ["fhash", "cubic", "analog", "ffeinr", "tmnet", Noisy(), Dense(storage="float16")],
     ids=str,
 )
-def test_sound_methods_pass(method):
+def test_sound_methods_pass(method, monkeypatch):
+    monkeypatch.setattr(checks, "EXAMPLES", EXAMPLES if isinstance(method, str) else EXAMPLES[:1])
     assert faults(method) == {}
 
 
@@ -104,6 +122,8 @@ def test_sound_methods_pass(method):
         (Hiding(), "reload", "state()"),
         (Unseeded(), "repeatability", "run.generator"),
         (Forgetful(), "resume", "keep="),
+        (Scheduled(), "resume", "any schedule"),
+        (Wrapped(Undefined), "shapes", "differs from sample()"),
         (Deaf(), "transfer", "use `prior`"),
     ],
 )

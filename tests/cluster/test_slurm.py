@@ -2,8 +2,12 @@
 
 import signal
 import subprocess
+import time
+
+import pytest
 
 from benchmark.cli import main
+from benchmark.runner.node import Assignment
 from tests.cluster.commands import numbers, rows, start, steps, until
 
 
@@ -61,3 +65,13 @@ def test_jobs_that_fail_or_vanish_and_mistakes(slurm, folder, capsys):
     ]:
         assert main(["run", "--task=schwefel-warp", "--method=cubic", "--slurm", options]) == 2
         assert cause in capsys.readouterr().err
+
+
+def test_a_job_that_saves_nothing_in_its_whole_time_is_not_queued_again(folder):
+    assignment = Assignment(None, 10, frozenset(), False, time.time() - 60, ["mine"])
+    assert assignment.checkpoint().function is assignment  # pre-empted
+    assignment.minutes = 3
+    with pytest.raises(TimeoutError, match="raise --slurm time"):
+        assignment.checkpoint()
+    (folder / "cache/checkpoints/mine-0.safetensors").touch()
+    assert assignment.checkpoint().function is assignment

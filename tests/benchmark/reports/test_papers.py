@@ -30,14 +30,17 @@ def runs(entry):
         (("psnr", [(AHEAD, BEHIND)], "every", 4), "failed", "true in 0 of 1"),
         (("psnr", [(AHEAD, BEHIND), (BEHIND, AHEAD)], "most"), "failed", "-3.33 to +3.33 dB"),
         (("psnr", [(AHEAD, BEHIND), (BEHIND, AHEAD)], "any"), "held", "true in 1 of 2"),
-        (("psnr", [(AHEAD, BEHIND), (AHEAD, ABSENT)]), "held", "1 more not run"),
+        (("psnr", [(AHEAD, BEHIND), (AHEAD, ABSENT)]), "held so far", "1 more not run"),
+        (("psnr", [(BEHIND, AHEAD), (AHEAD, ABSENT)]), "failed", "1 more not run"),
+        (("psnr", [(BEHIND, AHEAD), (AHEAD, ABSENT)], "any"), "failed so far", "0 of 1"),
+        (("steps_to_psnr", [(AHEAD, BEHIND)], "any", 10), "not run", ""),
         (("psnr", [(AHEAD, ABSENT)]), "not run", ""),
-        (("steps_to_psnr", [(AHEAD, BEHIND)], "any", 5), "held", f"{320 ** (1 / 3):.2f}x"),
+        (("steps_to_psnr", [(AHEAD, BEHIND)], "any", 5), "held", f"{320 ** (1 / 3):.2f}x, or"),
         (("steps_to_psnr", [(BEHIND, AHEAD)]), "failed", "true in 0 of 1"),
     ],
 )
 def test_a_verdict_follows_from_the_records(runs, claim, verdict, evidence):
-    row = judged(Claim("", *claim), runs)
+    row = judged(Claim("", *claim), runs).row
     assert row["verdict"] == verdict
     assert evidence in (row["evidence"] or "")
 

@@ -100,6 +100,11 @@ def test_only_current_versions_are_on_the_board(entry, tmp_path):
         lambda text: text.replace('"psnr": 7.0', '"psnr": NaN'),
         lambda text: text.replace('"psnr": 7.0', '"psnr": 1e999'),
         lambda text: text.replace('"overrides": {}', '"overrides": 3'),
+        lambda text: text.replace('"version": 1', '"version": 1e999'),
+        lambda text: text.replace('"repeats": "cases"', '"repeats": "folds"'),
+        lambda text: text.replace('"psnr": 25', '"psnr": "25"'),
+        lambda text: text.replace('"fields": {', '"fields": [], "others": {'),
+        lambda text: text.replace('"scores": {', '"scores": {"psnr_frames": [1, "2"], '),
         lambda text: text.replace('"format": 1', '"format": 99'),
     ],
 )

@@ -67,7 +67,7 @@ def test_a_small_steady_lead_is_no_tie_and_a_large_unsteady_one_is(entry):
     assert column(section, "rank") == ["1 =", "2", "3 =", "4 ~"]
     assert column(section, "psnr")[0] == f"30.00 ± {stats.t.ppf(0.975, 2) * 10 / 3**0.5:.2f}"
     (line,) = comparisons([board], {records[3].identity: 1})
-    assert "steady random is 2 of 4 by PSNR\n  against a random: -0.10 ± 0.02 dB, worse" in line
+    assert "random\n  is 2 of 4 by PSNR\n    against a random: -0.10 ± 0.02 dB, worse" in line
 
 
 def test_cases_that_are_no_repeats_take_their_interval_over_whole_seeds(entry):
@@ -105,3 +105,24 @@ def test_the_overall_standing_takes_only_entries_that_have_every_task(entry):
         ["a", "base"],
         ["+2.50", "+0.00"],
     )
+
+
+def test_a_threshold_that_random_weights_miss_gives_bounds(entry):
+    missed = {"steps": 100, "fit_seconds": 10.0}
+    row = missed | {"steps_to_psnr": 20, "seconds_to_psnr": 2.0, "pretrain_seconds": 30.0}
+    records = entry("a", [1] * 3, missed) + entry("a", [9] * 3, row | {"init": "p"}, related=["x"])
+    section = transfer_section(*boards(records))
+    assert column(section, "steps_to_psnr cut") == ["at least 5.00x"]
+    assert column(section, "fits to pay back") == ["at most 4"]
+
+
+def test_a_leader_with_one_seed_is_marked_as_untested(entry):
+    records = entry("once", [31] * 3, repeats="seeds")
+    for seed in range(3):
+        records += entry("thrice", [30 + seed / 10] * 3, {"seed": seed}, repeats="seeds")
+    assert column(ranking_section(*boards(records)), "rank") == ["1 ?", "2"]
+
+
+def test_a_higher_ratio_is_better(entry):
+    records = [r for n in (2, 9) for r in entry(f"m{n}", [1] * 3, {"ratio": n}, rank_by="ratio")]
+    assert column(ranking_section(*boards(records)), "method") == ["m9", "m2"]

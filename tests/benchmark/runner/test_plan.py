@@ -159,3 +159,9 @@ def test_a_file_that_another_module_shadows_is_refused(tmp_path, monkeypatch):
     (tmp_path / "random.py").write_text("")
     with pytest.raises(UsageError, match="rename"):
         jobs_of(Waves(), f"{tmp_path}/random.py:Mine", tmp_path)
+
+
+@pytest.mark.parametrize("attribute", ["rank_by", "repeats"])
+def test_a_task_that_the_board_could_not_rank_is_refused(attribute, tmp_path):
+    with pytest.raises(UsageError, match=f"unknown {attribute} 'folds'"):
+        jobs_of(type("Mine", (Waves,), {attribute: "folds"}), "cubic", tmp_path)
