@@ -123,11 +123,12 @@ def test_a_chunked_well_file(server):
     assert_right(download, server)
 
 
-def test_the_paper_scale_downloads_what_its_jobs_need(server, tmp_path, capsys):
+def test_the_paper_scale_downloads_what_its_jobs_need(server, tmp_path, capsys, monkeypatch):
     for cycle in impact.CYCLES[1:]:
         write_snapshot(server.folder, cycle)
     flags = "run --task asteroid,mhd --method zfp --scale paper --case dt2,fold1 --format json"
     command = [*flags.split(), "--results", str(tmp_path / "runs")]
+    monkeypatch.setattr("benchmark.runner.preview.PATIENCE", 0.01)  # no estimate at this size
     assert main([*command, "--dry-run"]) == 0
     assert re.search(r"^[\d.]+ [kM]B to download$", capsys.readouterr().err, re.MULTILINE)
     assert not list(tmp_path.glob("cache/published/*/[!.]*"))
