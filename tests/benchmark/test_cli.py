@@ -5,10 +5,8 @@ import io
 import json
 import os
 import re
-import signal
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
@@ -16,7 +14,6 @@ import xarray as xr
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from benchmark.cli import main
-from benchmark.records import read_record
 from benchmark.registry import entries
 
 KEYS = """task scale data case method variant init seed device backend status psnr psnr_early ssim
@@ -185,26 +182,6 @@ def test_a_command_leaves_pytorch_to_its_worker_and_passes_on_what_that_says():
     assert done.stdout.endswith("[0, 2] False\n")
     assert "skipping ensemble" in done.stderr
     assert "error: unknown case 't9'" in done.stderr
-
-
-@pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
-def test_an_interruption_loses_no_finished_job(how, status, tmp_path):
-    flags = "run --task schwefel-warp --method hash --scale smoke --steps 2000 --format json"
-    with subprocess.Popen(
-        [*COMMAND, *flags.split()],
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        while not (saved := list(tmp_path.rglob("*.json"))) and process.poll() is None:
-            time.sleep(0.01)
-        process.send_signal(how)
-        assert "Traceback" not in process.stderr.read()  # ends only once the worker has gone too
-    assert process.returncode == status
-    finished = read_record(saved[0]).row
-    rows = json.loads(fieldbench(flags).stdout)
-    assert [row["status"] for row in rows] == ["ok"] * 3
-    assert rows[0]["fit_seconds"] == finished.fit_seconds
 
 
 def test_two_commands_on_one_folder_share_the_work():

@@ -1,6 +1,7 @@
 """Sweeps as commands, in the current folder."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -14,6 +15,8 @@ TIMED = ("seconds", "memory")
 def start(*flags, method="tests.cluster.jobs:Slow", **options):
     fixed = f"run --task tests.support:Waves --method {method} --format json".split()
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # A shell's background jobs inherit a SIGINT that is ignored.
+    options = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)} | options
     return subprocess.Popen([sys.executable, "-m", "benchmark", *fixed, *flags], **pipes, **options)
 
 

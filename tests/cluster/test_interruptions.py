@@ -60,6 +60,7 @@ def test_two_workers_run_side_by_side_and_give_one_workers_records(folder, monke
         assert {path.name.split("-")[2] for path in folder.glob("two/**/*.json")} == {"random"}
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == 130
     assert {read_record(path).row.status for path in folder.glob("two/**/*.json")} == {"ok"}
     (folder / "hold-pretrain").unlink()
     rows(start(*flags, "--results", "two", "--device", "cpu,cpu"))

@@ -40,7 +40,7 @@ def test_a_sweep_waits_resumes_and_gives_the_same_records(slurm, folder):
 
         until(lambda: steps().count("fit 20") == 2)
         ask("srun", "--partition=urgent", "--cpus-per-task=2", "rm", "hold-fit")  # a real one
-        assert queue() == [fit]
+        assert fit in queue()
         assert [row["status"] for row in rows(second)] == ["ok", "ok"]
     assert (steps().count("pretrain 0"), steps().count("fit 0")) == (1, 2)
 

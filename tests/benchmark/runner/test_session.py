@@ -100,7 +100,7 @@ def test_a_pretraining_that_fails_takes_only_its_fits(tmp_path):
 def test_a_forced_rerun_that_fails_keeps_the_finished_record(tmp_path, monkeypatch):
     run = partial(benchmark.run, Waves(), Mean(), case="fold0", results=tmp_path)
     finished = run()
-    monkeypatch.setattr(Worker, "call", lambda *_: Failure("failed", "out of memory"))
+    monkeypatch.setattr(Worker, "send", lambda *_: lambda _: Failure("failed", "out of memory"))
     assert run(force=True).status.tolist() == ["failed"]
     assert run().equals(finished)
 
