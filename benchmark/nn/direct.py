@@ -9,7 +9,6 @@ import torch
 
 from ..backend import active_backend
 from ..signals import Batch, Signal
-from .kernels.lookup import MOST_FEATURES
 from .mlp import MLP
 from .stack import cpu_passes
 from .tables import Tables
@@ -27,8 +26,8 @@ def applies(encoder: torch.nn.Module, heads: Sequence[torch.nn.Module], signal: 
         len(set(weights)) == 1 + len(heads)
         and all(weight.requires_grad for weight in weights)
         and kernel_family([*weights, signal.values], None) == "numba"
-        and encoder.values.shape[1] <= MOST_FEATURES
-        and (encoder.layout.shapes.shape[1], encoder.width) == (len(signal.grid.dims), widths[0])
+        and encoder.takes(len(signal.grid.dims))
+        and encoder.width == widths[0]
         and len(heads) * widths[-1] == len(signal.fields)
     )
 

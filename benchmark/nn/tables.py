@@ -58,6 +58,12 @@ class Tables(nn.Module):
         """Of its output."""
         return len(self.rows) // self.layout.per_group * self.values.shape[1]
 
+    def takes(self, dims: int) -> bool:
+        """Whether the kernels, which check no bounds, may be given points of this many axes."""
+        rows, features = self.values.shape
+        whole = (dims, rows) == (self.layout.shapes.shape[1], sum(self.rows))
+        return whole and features <= lookup.MOST_FEATURES
+
     def tables(self) -> tuple[Tensor, ...]:
         """A detached view of each table as `(rows, features)`, the last axis varying fastest."""
         return tuple(self.values.detach().split(self.rows))
@@ -68,16 +74,14 @@ class Tables(nn.Module):
                 f"expected points (n, {self.layout.shapes.shape[1]}) and {sum(self.rows)} rows, "
                 f"not {tuple(points.shape)} and {len(self.values)}"
             )
-        if points.requires_grad or self.values.shape[1] > lookup.MOST_FEATURES:
+        if points.requires_grad or not self.takes(points.shape[1]):
             return self._plain(self.values, points)
         key = self.layout.shapes.tobytes(), self.layout.per_group, self.values.shape
         return accelerate(self._call(self.values, points), Trial("the lookup", key, self._trial))
 
     def on_grid(self, grid: Grid) -> Tensor:
         """`self(grid.points())`. Where no gradient is wanted, a CPU takes an axis at a time."""
-        values, (dims,) = self.values, self.layout.shapes.shape[1:]
-        usual = (len(grid.dims), len(values)) == (dims, sum(self.rows))
-        usual &= values.shape[1] <= lookup.MOST_FEATURES and not torch.is_grad_enabled()
+        values, usual = self.values, self.takes(len(grid.dims)) and not torch.is_grad_enabled()
         if usual and kernel_family([values], None) == "numba":
             units = [axis.unit.astype(np.float32) for axis in grid.dims]
             return torch.from_numpy(separable.forward(self.layout, array(values), units))

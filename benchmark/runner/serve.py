@@ -24,7 +24,8 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     # A method's forked child must not hold the pipe open, or the worker's death would go unseen.
-    os.register_at_fork(after_in_child=lambda: os.dup2(os.open(os.devnull, os.O_WRONLY), pipe))
+    if sys.platform != "win32":
+        os.register_at_fork(after_in_child=lambda: os.dup2(os.open(os.devnull, os.O_WRONLY), pipe))
     sys.stdout = sys.stderr
     jobs: SimpleQueue[tuple[list[str], bytes]] = SimpleQueue()
     Thread(target=_listen, args=(incoming, jobs), daemon=True).start()
