@@ -12,6 +12,8 @@ from benchmark import Run
 from benchmark.interfaces import require_positive
 from benchmark.nn import NeuralField, Tables, finest_shape
 
+from .rates import upsamples
+
 
 @dataclass(frozen=True)
 class FHash(NeuralField):
@@ -26,7 +28,8 @@ class FHash(NeuralField):
         require_positive(self)
 
     def tuned_lr(self, task: str, budget: int | None) -> float:
-        return {"mhd": 3e-2, "supernova": 3e-2, "asteroid": 3e-3}.get(task, 1e-2)
+        usual = 3e-4 if upsamples(task) else 1e-2
+        return {"mhd": 3e-2, "supernova": 3e-2, "asteroid": 3e-3}.get(task, usual)
 
     def encoder(self, size: int, run: Run) -> nn.Module:
         def pyramid(finest: Sequence[Any], levels: int) -> list[list[Any]]:

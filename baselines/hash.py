@@ -9,6 +9,8 @@ from benchmark import Run
 from benchmark.interfaces import require_positive
 from benchmark.nn import NeuralField, Tables
 
+from .rates import upsamples
+
 
 @dataclass(frozen=True)
 class Hash(NeuralField):
@@ -24,7 +26,7 @@ class Hash(NeuralField):
         require_positive(self)
 
     def tuned_lr(self, task: str, budget: int | None) -> float:
-        return 3e-2 if task in ("mhd", "supernova") else 1e-2
+        return 3e-2 if task in ("mhd", "supernova") else 3e-3 if upsamples(task) else 1e-2
 
     def encoder(self, size: int, run: Run) -> nn.Module:
         finest = np.array([len(axis) for axis in run.observed_grid.dims])

@@ -13,6 +13,8 @@ from benchmark import Run, Unsupported
 from benchmark.interfaces import require_positive
 from benchmark.nn import NeuralField, Tables, finest_shape
 
+from .rates import upsamples
+
 
 @dataclass(frozen=True)
 class KPlanes(NeuralField):
@@ -28,7 +30,7 @@ class KPlanes(NeuralField):
         require_positive(self)
 
     def tuned_lr(self, task: str, budget: int | None) -> float:
-        return 3e-3 if task.startswith("schwefel") else 1e-2
+        return 3e-3 if task.startswith("schwefel") or upsamples(task) else 1e-2
 
     def encoder(self, size: int, run: Run) -> nn.Module:
         grid = run.observed_grid
