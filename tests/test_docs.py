@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[1]
 def test_links(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
-        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8", "replace"), re.MULTILINE)
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
 
 
@@ -61,3 +61,9 @@ def test_the_entry_points_shown_are_the_example_plugins():
         r"```toml\n(.*?)```", (ROOT / "docs/extending.md").read_text("utf-8"), re.DOTALL
     )
     assert shown in (ROOT / "examples/plugin/pyproject.toml").read_text("utf-8")
+
+
+def test_the_readme_shows_the_boards_first_table():
+    winners = (ROOT / "leaderboard.md").read_text("utf-8").split("\n\n")[2]
+    assert winners.startswith("| task")
+    assert winners in (ROOT / "README.md").read_text("utf-8")

@@ -6,6 +6,7 @@ from functools import cached_property
 from ..records import Record
 from ..studies import studies
 from .boards import Board, boards
+from .latex import floats
 from .overall import overall_sections
 from .papers import Runs, paper_sections, tally
 from .ranking import ranking_section, reference_section
@@ -50,11 +51,11 @@ class Leaderboard:
 
     def page(self, style: str) -> str:
         tasks = [Section("Tasks", KEY), *self._tasks()]
-        return written([self.opening, *self.overall, *tasks, *self.papers], style)
+        return _text([self.opening, *self.overall, *tasks, *self.papers], style)
 
     def tables(self, style: str) -> str:
         """The tasks' own tables alone."""
-        return written(self._tasks(), style)
+        return _text(self._tasks(), style)
 
     def _tasks(self) -> Iterator[Section]:
         return (section for board in self.boards for section in board_sections(board))
@@ -63,3 +64,7 @@ class Leaderboard:
 def board_sections(board: Board) -> list[Section]:
     """The ranking comes first."""
     return [ranking_section(board), transfer_section(board), reference_section(board)]
+
+
+def _text(sections: Iterable[Section], style: str) -> str:
+    return floats(sections) if style == "latex" else written(sections, style)

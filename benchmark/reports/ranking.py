@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from ..records import IN_PRETRAINING
 from . import figures
@@ -134,16 +135,21 @@ def _ranks(board: Board, key: str) -> dict[Standing, Figure]:
 
 
 def _remark(standing: Standing, board: Board) -> str:
-    key = board.keys[0]
-    missed = [
-        f"{name.upper()} threshold not reached"
-        for name, limit in standing.first.thresholds.items()
-        if limit is not None
-        and standing.samples("steps")
-        and not standing.samples(f"steps_to_{name}")
-    ]
-    alone = len(standing.samples(key) or ()) == 1 and _has_intervals(board)
-    return standing.unranked(key) or "; ".join([*missed, *["no interval"] * alone])
+    key, limits = board.keys[0], standing.first.thresholds
+    rows = [record.row for record in standing.ranked]
+    others = sorted({(r.row.status, r.row.case) for r in standing.records if r.row.status != "ok"})
+    missed = {
+        "PSNR": any(row.seconds_to_psnr is None for row in rows),
+        "SSIM": any(
+            r.steps_to_ssim is None and (r.ssim or 0) < (limits.get("ssim") or 0) for r in rows
+        ),
+    }
+    names = [name for name in missed if missed[name] and limits.get(name.lower()) is not None]
+    remarks = [f"misses {' and '.join(names)}"] * bool(names)
+    remarks += ["no interval"] * (len(standing.samples(key) or ()) == 1 and _has_intervals(board))
+    for status, group in groupby(others, lambda other: other[0]):
+        remarks.append(f"{status} at {', '.join(case for _, case in group)}")
+    return standing.unranked(key) or "; ".join(remarks)
 
 
 def _reference_row(reference: Reference) -> Cells:

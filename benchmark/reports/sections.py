@@ -1,4 +1,4 @@
-"""A part of a report, and its text in each format."""
+"""A part of a report, and its text for a terminal or in Markdown."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -18,8 +18,6 @@ class Section(NamedTuple):
 
 
 def written(sections: Iterable[Section], style: str) -> str:
-    if style == "latex":
-        return _latex(sections)
     return "\n".join(part for section in sections for part in _parts(section, style) if part)
 
 
@@ -34,25 +32,6 @@ def _parts(section: Section, style: str) -> Iterable[str]:
         yield paragraph(section.text)
     yield render(section.rows, style, figures.heading)
     yield "".join(paragraph(note, "- ") for note in section.notes)
-
-
-def _latex(sections: Iterable[Section]) -> str:
-    """A float for each table, shrunk to the page's width if it is wider."""
-    floats, labels, title = ["% Needs \\usepackage{booktabs,graphicx}\n"], list[str](), ""
-    for section in sections:
-        title = section.title or title
-        if not section.rows:
-            continue
-        caption = escape(" ".join([f"{title}.", section.text, *section.notes]).strip(), "latex")
-        labels.append(label := slug(title))
-        again = f"-{labels.count(label)}" * (labels.count(label) > 1)
-        floats.append(
-            "\\begin{table*}[t]\n\\centering\n"
-            f"\\caption{{{caption}}}\n\\label{{tab:{label}{again}}}\n"
-            "\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%\n"
-            f"{render(section.rows, 'latex', figures.heading).rstrip()}}}\n\\end{{table*}}\n"
-        )
-    return "\n".join(floats)
 
 
 def slug(title: str) -> str:

@@ -25,12 +25,12 @@ def _winner(board: Board, ranking: Sequence[Standing]) -> Cells:
     key, fields = board.keys[0], closed(ranking)
     return {
         "task": board.first.row.task,
-        "on": board.terms,
-        "by": figures.heading(key),
         "winner": _leaders(ranking, key),
         "its figure": Figure.of(key, ranking[0].estimate(key)),
         "best neural field (closed)": _leaders(fields, key) if fields else None,
         "that one's": Figure.of(key, fields[0].estimate(key)) if fields else None,
+        "by": figures.heading(key),
+        "on": board.terms,
     }
 
 

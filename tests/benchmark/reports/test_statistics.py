@@ -123,6 +123,11 @@ def test_a_leader_with_one_seed_is_marked_as_untested(entry):
     assert column(ranking_section(*boards(records)), "rank") == ["1 ?", "2"]
 
 
+def test_a_method_with_no_loop_that_misses_a_threshold_is_marked(entry):
+    records = entry("near", [24, 26, 26], {"seconds_to_psnr": [None, 1.0, 1.0], "ssim": 0.9})
+    assert column(ranking_section(*boards(records)), "note") == ["misses PSNR"]
+
+
 def test_a_higher_ratio_is_better(entry):
     records = [r for n in (2, 9) for r in entry(f"m{n}", [1] * 3, {"ratio": n}, rank_by="ratio")]
     assert column(ranking_section(*boards(records)), "method") == ["m9", "m2"]
