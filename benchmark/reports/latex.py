@@ -7,7 +7,7 @@ from .cells import spelled
 from .sections import Section, slug
 from .tables import Cells, escape, render
 
-_WIDTH = 115  # characters across a page
+_WIDTH = 145  # characters across a page, at a size that can still be read
 _LABELS = "task", "method", "variant", "init", "case"
 _MARKS = "In a rank, = ties with the leader, ~ with that of the closed division, and ? is untested."
 
@@ -31,7 +31,7 @@ def floats(sections: Iterable[Section]) -> str:
         )
         found.append(
             f"\\begin{{table*}}[tp]\n\\caption{{{caption}}}\n\\label{{tab:{label}{again}}}\n"
-            f"\\centering\\footnotesize\n{''.join(panels)}\\end{{table*}}\n"
+            f"\\smallskip\\centering\\footnotesize\n{''.join(panels)}\\end{{table*}}\n"
         )
     return "\n".join(found)
 
