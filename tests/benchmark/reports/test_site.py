@@ -1,6 +1,7 @@
 """The site, in Debian's Chromium, from files and with no network."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -89,7 +90,8 @@ def test_no_page_of_the_shipped_site_is_wider_than_its_window(width, page, tmp_p
         assert page.evaluate("document.documentElement.scrollWidth") <= width, path.name
         links = page.eval_on_selector_all("a", "all => all.map(a => a.pathname)")
         assert all(Path(link).exists() for link in links)
-        assert "NaN" not in page.locator("main").inner_html().split('<script id="data"')[0]
+        shown = page.locator("main").inner_html().split('<script id="data"')[0]
+        assert "NaN" not in re.sub(r'"data:[^"]*"', "", shown)  # base 64 spells anything
 
 
 def test_the_site_replaces_only_its_own_files(site, tmp_path, capsys):
