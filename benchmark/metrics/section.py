@@ -9,6 +9,7 @@ from torch.nn.functional import avg_pool2d
 from ..signals import Signal
 from ..thumbnails import Thumbnail
 from .chunks import Pair, by_field
+from .pointwise import LEAST_ERROR
 
 _PIXELS = 4096
 
@@ -50,7 +51,7 @@ class Section:
         side = math.ceil(math.sqrt(sums[0].numel() / _PIXELS))
         block = [max(min(side, length), math.ceil(length / 256)) for length in sums.shape[1:]]
         squares, count = avg_pool2d(sums, block, ceil_mode=True)
-        psnr = -10 * (squares / count).clamp(min=2.0**-48).log10()
+        psnr = -10 * (squares / count).clamp(min=LEAST_ERROR).log10()
         psnr = psnr.flip([i for i, axis in enumerate((across, up)) if axis.extent < 0])
         place = ", ".join(f"{axes[i].name}={n}" for i, n in self._cut.items() if len(axes[i]) > 1)
         return Thumbnail.of(place, [across.name, up.name], psnr.numpy(force=True))

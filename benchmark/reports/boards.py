@@ -73,6 +73,12 @@ class Board:
         counts = Counter(s.machine for s in self.entries if s.machine)
         return sorted(counts, key=lambda machine: (-counts[machine], machine))
 
+    def machine_number(self, standing: Standing) -> int | None:
+        """As the notes count them. None if it ran on several, or if the board has only one."""
+        if len(self.machines) > 1 and standing.machine:
+            return 1 + self.machines.index(standing.machine)
+        return None
+
     def rankings(self, key: str) -> list[list[Standing]]:
         """The ranked entries, best first: together, or for seconds, on each machine."""
         sign = -1 if figures.is_gain(key) else 1

@@ -113,8 +113,7 @@ def _rows(board: Board) -> list[Cells]:
                 cells[key] = cell._replace(strong=rank.strong)
         for case in others:
             cells[f"psnr {case}"] = Figure.of("psnr", standing.at(case).estimate("psnr"))
-        if len(board.machines) > 1:
-            cells["machine"] = standing.machine and 1 + board.machines.index(standing.machine)
+        cells["machine"] = board.machine_number(standing)
         rows.append(cells | {"backend": row.backend, "note": _remark(standing, board)})
     return without_empty(rows)
 

@@ -61,13 +61,12 @@ def payback(pretrained: Standing, random: Standing) -> Figure | None:
 
 def _row(pretrained: Standing, random: Standing, board: Board) -> Cells:
     row = pretrained.first.row
-    cells: dict[str, object] = {"method": row.method, "variant": row.variant, "init": row.init}
-    if len(board.machines) > 1 and pretrained.machine:
-        cells["machine"] = 1 + board.machines.index(pretrained.machine)
+    cells: dict[str, object] = {"machine": board.machine_number(pretrained)}
+    cells |= {"method": row.method, "variant": row.variant, "init": row.init}
     for key, word in _GAINS.items():
         lead = pretrained.lead(best := random.at_best(key), key)
         if lead and best is not random and (bound := Figure.lead(key, Estimate(lead.mean))):
             cells[f"{key} {word}"] = bound._replace(text=f"at least {bound.text}")
         else:
             cells[f"{key} {word}"] = Figure.lead(key, lead)
-    return {"machine": None} | cells | {"fits to pay back": payback(pretrained, random)}
+    return cells | {"fits to pay back": payback(pretrained, random)}

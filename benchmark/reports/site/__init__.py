@@ -40,6 +40,7 @@ def _pages(leaderboard: Leaderboard) -> dict[str, str]:
         lstrip_blocks=True,
     )
     templates.globals |= {"mark": _MARK, "heading": figures.heading, "spelled": spelled}
+    templates.globals["scale"] = content.colour_scale()
     templates.tests["figure"] = lambda cell: isinstance(cell, Figure)
     index, papers, task = map(templates.get_template, ("index.html", "papers.html", "board.html"))
     files, families = _files(leaderboard.boards), defaultdict(list)
@@ -55,7 +56,6 @@ def _pages(leaderboard: Leaderboard) -> dict[str, str]:
             sections=board_sections(board),
             entries=[content.entry(standing) for standing in listed(board)],
             charts=content.charts(board, families[_family(board)]),
-            scale=content.colour_scale(),
         )
     return pages
 
