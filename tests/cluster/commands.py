@@ -48,4 +48,4 @@ def until(condition):
     deadline = time.monotonic() + 90
     while not condition():
         assert time.monotonic() < deadline
-        time.sleep(0.002)
+        time.sleep(0.01)

@@ -19,7 +19,9 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     (tmp_path / "steps").touch()
-    return tmp_path
+    yield tmp_path
+    for log in tmp_path.glob("cache/slurm/*/*.err"):  # shown if the test fails
+        print(log.name, log.read_text(), sep="\n")
 
 
 @pytest.fixture

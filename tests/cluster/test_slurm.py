@@ -32,9 +32,12 @@ def test_a_sweep_waits_resumes_and_gives_the_same_records(slurm, folder):
     with start(*flags[:-1], "--slurm", "time=30") as second:  # finds the jobs in the queue
         assert "waiting for Slurm" in second.stderr.readline()
         assert sorted(queue()) == [pretraining, fit]
-        for warning in "TERM", "USR2":  # as submitit expects a pre-emption
-            ask("scancel", "--signal", warning, pretraining)
-        until(lambda: pretraining in queue("-t", "pending"))
+        # As submitit expects a pre-emption. Slurm may deliver two signals in either order.
+        (log,) = folder.glob(f"cache/slurm/*/{pretraining}_0_log.err")
+        ask("scancel", "--signal", "TERM", pretraining)
+        until(lambda: "SIGTERM" in log.read_text())
+        ask("scancel", "--signal", "USR2", pretraining)
+        until(lambda: ask("squeue", "-h", "-j", pretraining, "-O", "RestartCnt") == ["1"])
         (folder / "hold-fit").touch()
         (folder / "hold-pretrain").unlink()
 
