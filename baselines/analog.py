@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from benchmark import Axis, Factors, Grid, Run, Signal, Unsupported
+from benchmark import Axis, Factors, Grid, Run, Signal
 
 from .bspline import Array, Spline, interpolant
+from .upsampling import factors_of, learned
 
 
 @dataclass(frozen=True)
@@ -18,15 +19,13 @@ class Analog:
     version = 1
 
     def pretrain(self, related: Sequence[Signal], run: Run) -> dict[str, Tensor]:
-        _factors(run)
+        factors_of(run)
         (frames,) = related
         prior = {"values": frames.values, "times": torch.tensor(frames.grid.time.coords)}
         return prior if frames.mask is None else prior | {"mask": frames.mask}
 
     def fit(self, observed: Signal, prior: Mapping[str, Tensor] | None, run: Run) -> "Corrected":
-        factors, grid = _factors(run), run.domain.grid
-        if prior is None:
-            raise Unsupported("it needs the training frames: give an init such as s4t2")
+        prior, factors, grid = learned(prior, run), factors_of(run), run.domain.grid
         spline = interpolant(observed, grid, degree=3)
         guesses = torch.from_numpy(spline.sample(grid)).float().flatten(1)
         past = Grid((Axis("time", prior["times"].numpy(force=True)), *grid.space))
@@ -50,12 +49,6 @@ class Analog:
 
 
 _EXACT = "donot_use_mm_for_euclid_dist"  # the quick way loses small distances to rounding
-
-
-def _factors(run: Run) -> Factors:
-    if not run.factors:
-        raise Unsupported("it upsamples coarse frames, and does not fit a signal to a budget")
-    return run.factors
 
 
 def _interpolated(signal: Signal, factors: Factors) -> tuple[Tensor, Tensor]:

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from importlib import import_module
 from itertools import compress
 from typing import Any, ClassVar
@@ -16,10 +16,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from benchmark import Domain, Grid, Run, Signal, Unsupported
+from benchmark import Domain, Run, Signal, Unsupported
 
 from .blocks import Block, Layout, Shape, layouts, orders
 from .gaps import filled
+from .nodes import AtNodes
 from .tolerance import Attempt, Tuner, coarsest
 
 type Array = np.ndarray[Any, Any]
@@ -43,7 +44,7 @@ class Codec(ABC):
     def filter(self, block: Block | None) -> Any:
         """The filter that leaves errors of about 1 in this block; with None, one to decode."""
 
-    def fit(self, observed: Signal, prior: Mapping[str, Tensor] | None, run: Run) -> "Compressed":
+    def fit(self, observed: Signal, prior: Mapping[str, Tensor] | None, run: Run) -> AtNodes:
         if run.factors:
             raise Unsupported("a compressor gives back only the nodes that it was given")
         values, valid = filled(observed), observed.valid.cpu().movedim(-1, 0).numpy()
@@ -62,10 +63,19 @@ class Codec(ABC):
         found = tuner.fill() if self.psnr is None else coarsest(partial(attempt, best), error)
         if found.size > run.budget:
             raise Unsupported(f"its smallest output takes {found.size} bytes; lower --ratio")
-        return Compressed(self, found.result, run.domain)
+        return self._model(found.result, run.domain)
 
-    def load(self, state: Mapping[str, Tensor], run: Run) -> "Compressed":
-        return Compressed(self, {k: part.cpu().numpy() for k, part in state.items()}, run.domain)
+    def load(self, state: Mapping[str, Tensor], run: Run) -> AtNodes:
+        return self._model({k: part.cpu().numpy() for k, part in state.items()}, run.domain)
+
+    def _model(self, state: Mapping[str, Array], domain: Domain) -> AtNodes:
+        def decode() -> Tensor:
+            values = np.empty((len(domain.fields), *domain.grid.shape), np.float32)
+            for slab, block in self.decoded(state, values):
+                slab[...] = block
+            return torch.from_numpy(values).movedim(0, -1)
+
+        return AtNodes(state, domain, decode)
 
     def decoded(self, state: Mapping[str, Array], like: Array) -> Iterator[tuple[Array, Block]]:
         """Each slab of `like`, which is `(field, time, *space)`, with its decoded values."""
@@ -114,27 +124,3 @@ def _dataset(shape: Shape, compression: Any) -> Iterator[Any]:
 
     with h5py.File.in_memory(rdcc_nbytes=0) as file:
         yield file.create_dataset("block", shape, "<f4", chunks=shape, compression=compression)
-
-
-@dataclass(frozen=True)
-class Compressed:
-    """It has values at the grid's own nodes only."""
-
-    codec: Codec
-    parts: Mapping[str, Array]
-    domain: Domain
-
-    def state(self) -> Mapping[str, Array]:
-        return self.parts
-
-    def sample(self, grid: Grid) -> Tensor:
-        pairs = zip(self.domain.grid.axes, grid.axes, strict=True)
-        firsts = [int(np.searchsorted(whole.unit, part.unit[0])) for whole, part in pairs]
-        return self._values[*(slice(i, i + n) for i, n in zip(firsts, grid.shape, strict=True))]
-
-    @cached_property
-    def _values(self) -> Tensor:
-        values = np.empty((len(self.domain.fields), *self.domain.grid.shape), np.float32)
-        for slab, block in self.codec.decoded(self.parts, values):
-            slab[...] = block
-        return torch.from_numpy(values).movedim(0, -1)

@@ -31,17 +31,19 @@ def coarsest[T](attempt: Callable[[float], Attempt[T]], error: float) -> Attempt
 class Tuner[O, T]:
     """Keeps the best option so far. The others' attempts are dropped: each takes a budget."""
 
-    def __init__(self, budget: int, attempt: Callable[[O, float], Attempt[T]]) -> None:
+    def __init__(
+        self, budget: int, attempt: Callable[[O, float], Attempt[T]], start: float = 0.01
+    ) -> None:
         self._budget, self._attempt = budget, attempt
         self._tried: set[O] = set()
-        self._best: tuple[tuple[float, float], O, _Search[T]] | None = None
-        self._start = 0.01  # each option starts where the last one ended
+        self._best: tuple[tuple[float, float], O, Search[T]] | None = None
+        self._start = start  # each option starts where the last one ended
 
     def best(self, options: Iterable[O]) -> O:
         """Of these and all earlier ones."""
         for option in (option for option in options if option not in self._tried):
             self._tried.add(option)
-            search = _Search(partial(self._attempt, option), self._budget)
+            search = Search(partial(self._attempt, option), self._budget)
             found = search.refine(self._start, _ROUGH, 1 / _ROUGH)
             if FINEST < found.tolerance < COARSEST:
                 self._start = found.tolerance
@@ -57,7 +59,7 @@ class Tuner[O, T]:
         return self._best[2].refine(self._start, _FULL, 1.0)
 
 
-class _Search[T]:
+class Search[T]:
     """Size falls with the tolerance, about as a power: the secant method, on their logarithms."""
 
     def __init__(self, attempt: Callable[[float], Attempt[T]], budget: int) -> None:

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .errors import Unsupported, UsageError
     from .grid import Axis, Factors, Grid
     from .interfaces import Case, Method, Model, Pretraining, Recipe, State, Task, Thresholds
+    from .jit import kernel
     from .options import Options, Reading
     from .runner.loop import Run
     from .signals import Batch, Signal, Source
@@ -36,11 +37,12 @@ __all__ = [
     "UsageError",
     "check",
     "export",
+    "kernel",
     "plot",
     "run",
 ]
 
-_LIGHTEST_FIRST = ("errors", "options", "api", "grid", "signals", "interfaces", "runner.loop")
+_LIGHTEST_FIRST = ("errors", "options", "api", "grid", "signals", "interfaces", "jit", "runner.loop")
 
 
 def __getattr__(name: str) -> Any:

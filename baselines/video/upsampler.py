@@ -16,6 +16,7 @@ from benchmark import Axis, Factors, Grid, Run, Signal, Unsupported
 from benchmark.interfaces import require_positive
 
 from ..gaps import without_gaps
+from ..upsampling import factors_of, learned
 from .encoder import Size
 from .patches import Patches
 
@@ -68,9 +69,8 @@ class Upsampler(ABC):
 
     def fit(self, observed: Signal, prior: Mapping[str, Tensor] | None, run: Run) -> "Upsampled":
         self._factors(run)
-        if prior is None:
-            raise Unsupported("it must be trained first: give an init such as s4t2")
-        return self.load({**prior, "frames": without_gaps(observed).values.to(run.device)}, run)
+        frames = without_gaps(observed).values.to(run.device)
+        return self.load({**learned(prior, run), "frames": frames}, run)
 
     def load(self, state: Mapping[str, Tensor], run: Run) -> "Upsampled":
         weights = {name: part for name, part in state.items() if name not in ("trained", "frames")}
@@ -79,12 +79,11 @@ class Upsampler(ABC):
         return Upsampled(network.eval(), state, run.domain.grid, self._factors(run))
 
     def _factors(self, run: Run) -> Factors:
-        if not run.factors:
-            raise Unsupported("it upsamples coarse frames, and does not fit a signal to a budget")
+        factors = factors_of(run)
         if (dims := len(run.domain.grid.space)) not in self.dims:
             takes = " or ".join(map(str, self.dims))
             raise Unsupported(f"it takes {takes} axes of space, and this data has {dims}")
-        return run.factors
+        return factors
 
 
 def stage(

@@ -129,7 +129,7 @@ def test_what_a_network_cannot_do_is_unsupported():
         TMNet().fit(scaled.coarsen(other.factors), prior, other)
     with pytest.raises(Unsupported, match="no other times between two frames; give --init s4t4"):
         TMNet().fit(scaled.coarsen(Factors(4, 4)), prior, replace(run, factors=Factors(4, 4)))
-    with pytest.raises(Unsupported, match="trained first"):
+    with pytest.raises(Unsupported, match="needs the training frames"):
         Ffeinr().fit(scaled, None, run)
     with pytest.raises(Unsupported, match="does not fit a signal"):
         Ffeinr().pretrain([scaled], replace(run, factors=None))

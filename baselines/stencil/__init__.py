@@ -1,0 +1,1 @@
+"""The parts of `gated-stencil`: cells, their network, and its training examples."""
