@@ -1,27 +1,27 @@
 """Our super-resolver: cubic splines about the mean flow, plus stencils that a network weights."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import torch
 from torch import Tensor
 
-from benchmark import Factors, Run, Signal, Unsupported
+from benchmark import Axis, Factors, Grid, Run, Signal, Unsupported
+from benchmark.interfaces import require_positive
 
-from .bspline import interpolant
 from .gaps import without_gaps
 from .nodes import ThroughNodes
 from .stencil.background import Background
-from .stencil.cells import STENCIL, Cells
-from .stencil.examples import Interpolation
+from .stencil.cells import STENCIL
 from .stencil.network import Network
 from .stencil.training import train
+from .stencil.upsampler import Shares, Upsampler
 from .upsampling import factors_of, learned
 
 _MOST = 4096  # values in a stencil or a cell
-_CHUNK = 1024  # cells that pass the network at once
-_NODES = 1 << 18  # in the frames that are interpolated at once
+_HELD = 17  # the most frames that training leaves out, for `fit` to try the network on
+_UNSEEN = "unseen_values", "unseen_valid", "unseen_times"
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,15 @@ class GatedStencil:
     version = 1
 
     width: int = 64
-    lr: float = 6e-3
+    lr: float = 3e-3
     # The parts, for ablations.
     mean: bool = True
     solids: bool = True
     places: bool = True
     gate: bool = True
+
+    def __post_init__(self) -> None:
+        require_positive(self)
 
     def pretrain(self, related: Sequence[Signal], run: Run) -> dict[str, Tensor]:
         factors, signal = factors_of(run), without_gaps(related[0]).to(torch.device("cpu"))
@@ -46,14 +49,26 @@ class GatedStencil:
         background.spread.clamp_(min=0 if self.solids else 1e-12)
         for layer, wanted in (network.place, self.places), (network.gated, self.gate):
             layer.weight.requires_grad_(wanted).data.mul_(wanted)
-        train(network, signal, background, factors, run)
-        return {**network.state_dict(), **background._asdict(), "trained": torch.tensor(factors)}
+        frames, least = len(signal.values), factors.time + 1
+        held = max(least, min(frames // 8, _HELD))
+        train(network, signal[: max(least, frames - held + 1)], background, factors, run)
+        last = signal[-held:]
+        unseen = last.values, last.valid.contiguous(), torch.tensor(last.grid.time.coords)
+        prior = {**network.state_dict(), **background._asdict(), "trained": torch.tensor(factors)}
+        return prior | dict(zip(_UNSEEN, unseen, strict=True))
 
     def fit(self, observed: Signal, prior: Mapping[str, Tensor] | None, run: Run) -> ThroughNodes:
-        return self.load({**learned(prior, run), "frames": without_gaps(observed).values}, run)
+        state = dict(learned(prior, run))
+        values, valid, times = (state.pop(name).cpu() for name in _UNSEEN)
+        grid = Grid((Axis("time", times.numpy()), *run.domain.grid.space))
+        unseen = Signal(values, grid, observed.fields, mask=valid)
+        state["shares"] = torch.tensor(self._upsampler(state, run).shares(unseen, factors_of(run)))
+        return self.load(state | {"frames": without_gaps(observed).values}, run)
 
     def load(self, state: Mapping[str, Tensor], run: Run) -> ThroughNodes:
-        return ThroughNodes(state, run.domain, partial(self._upsampled, state, run))
+        coarse = Signal(state["frames"].cpu(), run.observed_grid, run.domain.fields)
+        terms = coarse, run.domain.grid, factors_of(run), Shares(*state["shares"].tolist())
+        return ThroughNodes(state, run.domain, partial(self._upsampler(state, run), *terms))
 
     def _network(self, run: Run, trained: Factors) -> Network:
         dims, fields = len(run.domain.grid.space), len(run.domain.fields)
@@ -62,40 +77,8 @@ class GatedStencil:
             raise Unsupported(f"its stencils or cells would hold {size} values, of {_MOST} at most")
         return Network(nodes, cell, fields, self.width).to(run.device)
 
-    @torch.no_grad()
-    def _upsampled(self, state: Mapping[str, Tensor], run: Run) -> Tensor:
-        grid, factors, trained = (
-            run.domain.grid,
-            factors_of(run),
-            Factors(*state["trained"].tolist()),
-        )
-        network = self._network(run, trained)
+    def _upsampler(self, state: Mapping[str, Tensor], run: Run) -> Upsampler:
+        network = self._network(run, trained := Factors(*state["trained"].tolist()))
         network.load_state_dict({name: state[name] for name in network.state_dict()})
         background = Background(*(state[name].cpu() for name in Background._fields))
-        coarse = Signal(state["frames"].cpu(), run.observed_grid, run.domain.fields)
-        kept, cells = factors.kept(grid), Cells(grid, trained.space)
-        guess = Interpolation(coarse, grid, background.expected[kept])
-        placed = network.place(network.read_places(cells.split(background.maps).to(run.device)))
-
-        def corrections(maps: Tensor, some: Tensor) -> Tensor:
-            inputs = network.read_stencils(cells.stencils(maps, some).to(run.device))
-            return network(*inputs, placed[some % cells.count])
-
-        values = torch.empty(*grid.shape, len(coarse.fields))
-        count = max(1, _NODES // grid[:1].size)
-        groups = [slice(first, first + count) for first in range(0, len(values), count)]
-        for frames in groups:
-            maps = guess.maps(cells.lattice[frames], in_time=factors.time == trained.time)
-            chunks = torch.arange(len(maps) * cells.count).split(_CHUNK)
-            rows = torch.cat([corrections(maps, some) for some in chunks]).mul_(network.scale)
-            torch.addcmul(
-                background.expected, cells.join(rows.cpu()), background.moves, out=values[frames]
-            )
-        # Splines through all that is left put the result on the observed values, at any factors.
-        rest = interpolant(replace(coarse, values=coarse.values - values[kept]), grid, degree=3)
-        stayed = ((coarse.values == background.mean[kept]) | background.moves[kept]).all()
-        for frames in groups:
-            values[frames] += torch.from_numpy(rest.sample(grid[frames]))
-            if stayed:
-                values[frames] = values[frames].where(background.moves, background.mean)
-        return values
+        return Upsampler(network, background, trained)

@@ -22,7 +22,7 @@ def wavelet(nodes: int) -> tuple[Any, Any]:
 
     def lifting(first: int, taps: NDArray[np.float64]) -> Any:
         rows = np.arange(first, nodes, 2)
-        places = rows.repeat(4), mirrored[rows[:, None] + [0, 2, 4, 6]].ravel()
+        places = rows.repeat(4), mirrored[rows[:, None] + np.arange(0, 8, 2)].ravel()
         return sparse.csr_array((np.tile(taps, len(rows)), places), shape=same.shape)
 
     predict, update = lifting(1, _PREDICT), lifting(0, -_PREDICT / 2)

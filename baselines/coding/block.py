@@ -15,7 +15,7 @@ def encode(
 ) -> bytes:
     """A deflated header (step, bases, weights and counts), and then the range coder's words."""
     flat = coefficients.ravel()
-    step = float(np.float32(max(step, max(flat.max(), -flat.min()) / _RANGE)))
+    step = float(np.float32(max(step, float(abs(flat).max()) / _RANGE)))
     indices = trellis.quantised(flat, step, price)
     offsets = contexts.neighbours(transform.coded, transform.periods)
     weights = contexts.learned(indices, offsets) * with_contexts
@@ -34,7 +34,7 @@ def decode(stream: bytes, shape: tuple[int, ...]) -> Array:
         contexts.GROUPS * entropy.SYMBOLS,
     )
     step, bases, weights, planes = np.split(header, [4, 4 + len(shape), len(header) - 4 * cells])
-    transform = Transform(shape, tuple(map(Basis, bases)))
+    transform = Transform(shape, tuple(map(Basis, bases.tolist())))
     counts = planes.reshape(4, -1).T.copy().view("<u4").reshape(contexts.GROUPS, -1).astype(int)
     queue = entropy.decode(np.frombuffer(inflater.unused_data, "<u4"), counts)
     offsets = contexts.neighbours(transform.coded, transform.periods)

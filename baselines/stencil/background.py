@@ -1,6 +1,5 @@
 """What each node does over the training frames."""
 
-from dataclasses import replace
 from typing import NamedTuple, Self
 
 import torch
@@ -40,11 +39,13 @@ class Background(NamedTuple):
 
 def _persistence(signal: Signal, factors: Factors) -> Tensor:
     """How much of the early frames' mean detail, which interpolation misses, the late ones have."""
+    cells = [slice(n - (n - 1) % factors.space) for n in signal.grid.shape[1:]]
+    last = signal[-1:, *cells]
 
     def detail(frames: Tensor) -> Tensor:
-        mean = replace(signal.snapshot(0), values=frames.mean(0, keepdim=True), mask=None)
+        mean = Signal(frames.mean(0, keepdim=True)[:, *cells], last.grid.own(), last.fields)
         guess = interpolant(mean.coarsen(factors), mean.grid, degree=3).sample(mean.grid)
-        return ((mean.values - torch.from_numpy(guess)) * signal.valid[-1]).flatten()
+        return ((mean.values - torch.from_numpy(guess)) * last.valid).flatten()
 
     early, late = map(detail, signal.values.tensor_split([len(signal.values) * 3 // 4]))
     return (early @ late / (early @ early)).nan_to_num().clamp(0, 1).float()

@@ -20,16 +20,16 @@ _ALIGNED = 0.25  # the share of clips on the true lattice, which teach the netwo
 
 
 class Interpolation:
-    """Coarse frames less the background, interpolated on a fine grid."""
+    """Coarse frames less what is expected of them, interpolated on a fine grid."""
 
     def __init__(self, coarse: Signal, grid: Grid, expected: Tensor) -> None:
         rest = replace(coarse, values=coarse.values - expected, mask=None)
-        self.cubic, self._linear = (interpolant(rest, grid, degree) for degree in (3, 1))
+        self.cubic, self.linear = (interpolant(rest, grid, degree) for degree in (3, 1))
 
     def maps(self, lattice: Grid, in_time: bool = True) -> Tensor:
         """Cubic's values, then by how much linear interpolation in time differs, or zeros."""
         cubic = self.cubic.sample(lattice)
-        gap = self._linear.sample(lattice) - cubic if in_time else np.zeros_like(cubic)
+        gap = self.linear.sample(lattice) - cubic if in_time else np.zeros_like(cubic)
         return torch.from_numpy(np.concat([cubic, gap], -1, dtype=np.float32))
 
 

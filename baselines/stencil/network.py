@@ -66,5 +66,5 @@ class Network(nn.Module):
 def _whitening(rows: Tensor, floor: float) -> Tensor:
     """Evens out all directions but those with under `floor` times the mean variance."""
     variances, axes = torch.linalg.eigh(rows.double().T @ rows.double() / len(rows))
-    scaled: Tensor = axes / (variances + floor * variances.mean() + 1e-18).sqrt()
-    return (scaled @ axes.T).float()
+    matrix: Tensor = axes / (variances + floor * variances.mean() + 1e-18).sqrt() @ axes.T
+    return matrix.float()

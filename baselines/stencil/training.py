@@ -1,4 +1,4 @@
-"""Trains the network on most of the frames, and asks the last ones how far to trust it."""
+"""Trains the network on a pool of examples, with a rate that falls to zero."""
 
 import numpy as np
 import torch
@@ -21,19 +21,14 @@ def train(
     steps, batch = run.recipe.steps, run.recipe.batch * _PATCH
     rng = np.random.default_rng(run.generator.initial_seed())
     size = len(network.whitening) + 2 * len(network.place_mean)
-
-    def examples(frames: slice, count: int) -> Examples:
-        clips, part = -(-count // _DRAW), signal[frames]
-        drawn = (draw(part, background, factors, -(-count // clips), rng) for _ in range(clips))
-        return Examples(*(part.to(run.device) for part in Examples.joined(drawn)))
-
-    count, least = min(-(-steps * batch // 2), _POOL // size), factors.time + 1
-    held = max(least, len(signal.values) // 8)
-    pool = examples(slice(max(least, len(signal.values) - held + 1)), count)
+    clips = -(-min(steps * batch // 2, _POOL // size) // _DRAW)
+    count = clips * _DRAW
+    drawn = Examples.joined(draw(signal, background, factors, _DRAW, rng) for _ in range(clips))
+    pool = Examples(*(part.to(run.device) for part in drawn))
     network.calibrate(pool)
     inputs = *network.read_stencils(pool.stencils), network.read_places(pool.places)
     parts = *inputs, pool.misses / network.scale, pool.weights / (pool.weights.mean() + 1e-12)
-    del pool
+    del drawn, pool
 
     optimizer = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), fused=True)
     for step in run.steps(keep=(network, optimizer)):
@@ -45,13 +40,3 @@ def train(
         errors = network(values, seen, network.place(places)) - misses
         (errors.square() * weights).mean().backward()
         optimizer.step()
-    network.scale *= _trust(network, examples(slice(-held, None), -(-count // 8)))
-
-
-@torch.no_grad()
-def _trust(network: Network, unseen: Examples) -> torch.Tensor:
-    """The share of its corrections, from none to all, that leaves the least error."""
-    placed = network.place(network.read_places(unseen.places))
-    found = network(*network.read_stencils(unseen.stencils), placed) * network.scale
-    best = (found * unseen.misses * unseen.weights).sum() / (found.square() * unseen.weights).sum()
-    return torch.nan_to_num(best).clamp(0, 1)

@@ -1,5 +1,7 @@
 """The methods that have no training loop: the fit, and the sampling of the whole grid."""
 
+import numpy as np
+
 from benchmark import Factors
 from benchmark.models import as_state
 from benchmark.registry import resolve
@@ -26,11 +28,11 @@ def fitting(name, size):
 class _Classical(Timed):
     repeat = 1, 10, 1.0
     param_names = "method", "size"
-    params = ("cubic", "trilinear", "analog", "sz3", "sperr", "zfp"), tuple(SHAPES)
+    params = ("cubic", "trilinear", "analog", "sz3", "sperr", "zfp", "coded-spline"), tuple(SHAPES)
 
     def check(self, values):
         truth = self.signal.values.numpy(force=True)
-        assert (values - truth).std() < 0.7 * truth.std()
+        assert (np.asarray(values) - truth).std() < 0.7 * truth.std()
 
 
 class Fit(_Classical):

@@ -3,6 +3,8 @@
 The plain peer is in `plain_video`. The twin is our own network on PyTorch's layers.
 """
 
+from functools import partial
+
 import torch
 
 from benchmark import Factors, Recipe
@@ -83,4 +85,26 @@ class Inference(Timed):
 
     def check(self, values):
         assert values.shape == (*self.shape, 2)
+        assert values.std() > 0
+
+
+class Upsampling(Timed):
+    """A whole method: a tenth of its training at `small`, or 17 fine frames from its state."""
+
+    repeat = 1, 5, 2.0
+    param_names = "method", "work"
+    params = ("gated-stencil", "ffeinr"), ("inference", "training")
+
+    def prepare(self, method, work):
+        method = resolve("method", method).instance
+        recipe = Recipe(180 if work == "training" else 2, 2, 3e-3, omega0=1)
+        begin = partial(start, signal_of((17, 321, 77), 2), recipe=recipe, factors=FACTORS)
+        run, signal = begin()
+        if work == "training":
+            return lambda: max(method.pretrain([signal], begin()[0]).values(), key=torch.numel)
+        state = method.fit(signal.coarsen(FACTORS), method.pretrain([signal], run), run).state()
+        return lambda: method.load(state, run).sample(signal.grid)
+
+    def check(self, values):
+        assert values.isfinite().all()
         assert values.std() > 0
