@@ -61,8 +61,12 @@ class Spline:
         return _bases(self.domain, self.coefficients.shape[:-1], self.degree)
 
     def sample(self, grid: Grid) -> Array:
-        steps = [b.matrix(axis).dot for b, axis in zip(self.bases, grid.dims, strict=True)]
-        return _along_axes(steps, self.coefficients.numpy(force=True)).reshape(*grid.shape, -1)
+        first, *others = (b.matrix(axis) for b, axis in zip(self.bases, grid.dims, strict=True))
+        near = slice(first.indices.min(), first.indices.max() + 1)  # all that a slab needs
+        steps = [matrix.dot for matrix in (first[:, near], *others)]
+        return _along_axes(steps, self.coefficients[near].numpy(force=True)).reshape(
+            *grid.shape, -1
+        )
 
     def query(self, points: Tensor) -> Tensor:
         table = self.coefficients.flatten(0, -2)

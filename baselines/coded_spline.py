@@ -8,12 +8,12 @@ from torch import Tensor
 
 from benchmark import Domain, Run, Signal, Unsupported
 
-from .coding import entropy
+from .coding import bases
 from .coding.coder import Coder, State, decoded
 from .coding.transform import Basis
 from .gaps import filled
 from .nodes import AtNodes, ThroughNodes
-from .tolerance import Tuner
+from .tolerance import Attempt, Tuner
 
 
 @dataclass(frozen=True)
@@ -33,27 +33,35 @@ class CodedSpline:
     def fit(self, observed: Signal, prior: Mapping[str, Tensor] | None, run: Run) -> ThroughNodes:
         if run.factors:
             raise Unsupported("it fits a signal to a budget; gated-stencil upsamples")
-        entropy.library()
+        bases.forget()
         coder, budget = Coder(filled(observed), self.price, self.contexts), run.budget
 
         def preview() -> AtNodes:
             return _model(AtNodes, draft.result, run.domain)
 
         for _ in run.steps(1, preview=preview):
-            draft = coder.draft(budget)
-        if draft.size > budget:
-            raise Unsupported(f"its smallest output takes {draft.size} bytes; lower --ratio")
-
-        wraps = [False, *(axis.periodic for axis in observed.grid.axes)]
-        plans = coder.finalists(wraps, budget) if self.search else [coder.in_space(Basis.WAVELET)]
-        tuner = Tuner(budget, coder.attempt, coder.step_for(plans[0], budget))
-        tuner.best(plans)
-        best = tuner.fill()
-        return _model(ThroughNodes, (best if best.size <= budget else draft).result, run.domain)
+            if (draft := coder.draft(budget)).size > budget:
+                break  # with no check, since that is no model
+        for _ in run.steps(1):
+            if (best := self._best(coder, run)).size > budget:
+                best = min(best, draft, key=lambda attempt: attempt.size)
+        if best.size > budget:
+            raise Unsupported(f"its smallest output takes {best.size} bytes; lower --ratio")
+        return _model(ThroughNodes, best.result, run.domain)
 
     def load(self, state: Mapping[str, Tensor], run: Run) -> ThroughNodes:
+        bases.forget()
         parts = {name: part.numpy(force=True) for name, part in state.items()}
         return _model(ThroughNodes, parts, run.domain)
+
+    def _best(self, coder: Coder, run: Run) -> Attempt[State]:
+        wraps = [False, *(axis.periodic for axis in run.domain.grid.axes)]
+        plans = (
+            coder.finalists(wraps, run.budget) if self.search else [coder.in_space(Basis.WAVELET)]
+        )
+        tuner = Tuner(run.budget, coder.attempt, coder.step_for(plans[0], run.budget))
+        tuner.best(plans)
+        return tuner.fill()
 
 
 def _model[M: AtNodes](kind: type[M], state: State, domain: Domain) -> M:

@@ -20,7 +20,7 @@ from .stencil.upsampler import Shares, Upsampler
 from .upsampling import factors_of, learned
 
 _MOST = 4096  # values in a stencil or a cell
-_HELD = 17  # the most frames that training leaves out, for `fit` to try the network on
+_HELD = 17  # frames of a long run that the network is not trained on, for `fit` to try it
 _UNSEEN = "unseen_values", "unseen_valid", "unseen_times"
 
 
@@ -42,7 +42,7 @@ class GatedStencil:
         require_positive(self)
 
     def pretrain(self, related: Sequence[Signal], run: Run) -> dict[str, Tensor]:
-        factors, signal = factors_of(run), without_gaps(related[0]).to(torch.device("cpu"))
+        factors, signal = factors_of(run), without_gaps(related[0].to(torch.device("cpu")))
         network = self._network(run, factors)
         background = Background.of(signal, factors)
         background.persistence.mul_(self.mean)
@@ -50,7 +50,8 @@ class GatedStencil:
         for layer, wanted in (network.place, self.places), (network.gated, self.gate):
             layer.weight.requires_grad_(wanted).data.mul_(wanted)
         frames, least = len(signal.values), factors.time + 1
-        held = max(least, min(frames // 8, _HELD))
+        cubic = 3 * factors.time + 1  # frames on which cubic and linear differ in time
+        held = max(least, min(frames // 8, _HELD), min(frames // 3, cubic))
         train(network, signal[: max(least, frames - held + 1)], background, factors, run)
         last = signal[-held:]
         unseen = last.values, last.valid.contiguous(), torch.tensor(last.grid.time.coords)

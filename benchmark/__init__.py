@@ -42,7 +42,16 @@ __all__ = [
     "run",
 ]
 
-_LIGHTEST_FIRST = ("errors", "options", "api", "grid", "signals", "interfaces", "jit", "runner.loop")
+_LIGHTEST_FIRST = (
+    "errors",
+    "options",
+    "api",
+    "grid",
+    "signals",
+    "interfaces",
+    "jit",
+    "runner.loop",
+)
 
 
 def __getattr__(name: str) -> Any:

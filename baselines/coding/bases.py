@@ -64,5 +64,11 @@ def fourier(nodes: int) -> NDArray[np.float32]:
     return _unit(np.where((rank % 2 == 1) | (rank == 0), np.cos(angles), np.sin(angles)))
 
 
+def forget() -> None:
+    """So that each job is charged for its own matrices."""
+    for made in wavelet, cosines, fourier:
+        made.cache_clear()
+
+
 def _unit(rows: NDArray[np.float64]) -> NDArray[np.float32]:
     return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True), np.float32)

@@ -22,10 +22,11 @@ class Coder:
     """Of values `(field, time, *space)`."""
 
     def __init__(self, values: Array, price: float, contexts: bool) -> None:
-        self._values, self._blocks = values, [values[index] for index in _blocks(values.shape)]
+        blocks = [values[index] for index in _blocks(values.shape)]
+        whole = lru_cache(1)(lambda i: np.ascontiguousarray(blocks[i]))
+        self._values, self._blocks, self._block = values, blocks, whole
         self._encode = partial(block.encode, price=price, with_contexts=contexts)
-        self._block = lru_cache(1)(lambda i: np.ascontiguousarray(self._blocks[i]))
-        self._coefficients = lru_cache(1)(lambda i, transform: transform.forward(self._block(i)))
+        self._coefficients = lru_cache(1)(lambda i, transform: transform.forward(whole(i)))
 
     def in_space(self, basis: Basis) -> Plan:
         return tuple(Transform.in_space(one.shape, basis) for one in self._blocks)

@@ -45,18 +45,13 @@ class Cells:
         padded = paired.reshape(frames, *(n * self.side for n in counts), -1)
         return padded[:, *map(slice, self.grid.shape[1:])]
 
-    def stencils(self, maps: Tensor, cells: Tensor) -> Tensor:
-        """`(cells, nodes, channels)` from maps on the lattice, whose edges repeat."""
-        rows = (cells // self.count * self.count)[:, None] + self._around[cells % self.count]
-        return maps.flatten(0, -2).index_select(0, rows.flatten()).view(*rows.shape, -1)
-
-    @cached_property
-    def _around(self) -> Tensor:
-        counts = self.lattice.shape[1:]
-        numbers = np.arange(self.count).reshape(counts)
-        padded = np.pad(numbers, (-STENCIL[0], STENCIL[-1]), "edge")
-        windows = np.lib.stride_tricks.sliding_window_view(padded, [len(STENCIL)] * len(counts))
-        return torch.tensor(windows.reshape(self.count, -1))
+    def around(self, places: Tensor) -> Tensor:
+        """`(places, nodes)`: the stencils of these cells of a frame, in which the edges repeat."""
+        counts, nodes = self.lattice.shape[1:], np.zeros((len(places), 1), int)
+        for count, own in zip(counts, np.unravel_index(places.numpy(), counts), strict=True):
+            along = np.add.outer(own, STENCIL).clip(0, count - 1)
+            nodes = (count * nodes[:, :, None] + along[:, None]).reshape(len(places), -1)
+        return torch.from_numpy(nodes)
 
     @property
     def _order(self) -> list[int]:

@@ -14,7 +14,7 @@ from ..bspline import interpolant
 from .background import Background
 from .cells import Cells
 
-_WINDOW = 1 << 17  # nodes of a frame in a clip, at most
+_WINDOW = 1 << 17  # nodes of a frame in a clip, unless `_CLIP` cells a side take more
 _CLIP = 6  # intervals between kept frames in a clip
 _ALIGNED = 0.25  # the share of clips on the true lattice, which teach the network each place
 
@@ -27,7 +27,10 @@ class Interpolation:
         self.cubic, self.linear = (interpolant(rest, grid, degree) for degree in (3, 1))
 
     def maps(self, lattice: Grid, in_time: bool = True) -> Tensor:
-        """Cubic's values, then by how much linear interpolation in time differs, or zeros."""
+        """Cubic's values, then by how much linear interpolation differs, or zeros.
+
+        On the coarse frames' own nodes, the two differ only in time.
+        """
         cubic = self.cubic.sample(lattice)
         gap = self.linear.sample(lattice) - cubic if in_time else np.zeros_like(cubic)
         return torch.from_numpy(np.concat([cubic, gap], -1, dtype=np.float32))
@@ -65,9 +68,10 @@ def draw(
 
     sizes = misses.norm(dim=1).double() + 1e-12
     chosen = torch.from_numpy(rng.choice(len(sizes), count, p=(sizes / sizes.sum()).numpy()))
+    frame, place = chosen // cells.count, chosen % cells.count
     return Examples(
-        cells.stencils(guess.maps(cells.lattice[some]), chosen),
-        cells.split(background.maps)[chosen % cells.count],
+        guess.maps(cells.lattice[some]).flatten(1, -2)[frame[:, None], cells.around(place)],
+        cells.split(background.maps)[place],
         misses[chosen],
         counted[chosen] * (sizes.mean() / sizes[chosen, None]).float(),  # undoes that preference
     )

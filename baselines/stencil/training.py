@@ -10,7 +10,7 @@ from .examples import Examples, draw
 from .network import Network
 
 _PATCH = 64  # cells for each patch of the recipe's batch
-_DRAW = 2048  # examples from one clip
+_CLIPS = 56  # that the examples come from
 _POOL = 1 << 25  # numbers in all examples, at most
 _WARM_UP = 30
 
@@ -21,9 +21,10 @@ def train(
     steps, batch = run.recipe.steps, run.recipe.batch * _PATCH
     rng = np.random.default_rng(run.generator.initial_seed())
     size = len(network.whitening) + 2 * len(network.place_mean)
-    clips = -(-min(steps * batch // 2, _POOL // size) // _DRAW)
-    count = clips * _DRAW
-    drawn = Examples.joined(draw(signal, background, factors, _DRAW, rng) for _ in range(clips))
+    wanted = min(steps * batch // 2, _POOL // size)
+    clips = min(-(-wanted // _PATCH), _CLIPS)
+    each = -(-wanted // clips)
+    drawn = Examples.joined(draw(signal, background, factors, each, rng) for _ in range(clips))
     pool = Examples(*(part.to(run.device) for part in drawn))
     network.calibrate(pool)
     inputs = *network.read_stencils(pool.stencils), network.read_places(pool.places)
@@ -34,7 +35,7 @@ def train(
     for step in run.steps(keep=(network, optimizer)):
         share = min(1, (step + 1) / _WARM_UP) * (1 - step / steps)
         optimizer.param_groups[0]["lr"] = run.recipe.lr * share
-        rows = torch.randint(count, (batch,), generator=run.generator, device=run.device)
+        rows = torch.randint(clips * each, (batch,), generator=run.generator, device=run.device)
         values, seen, places, misses, weights = (part.index_select(0, rows) for part in parts)
         optimizer.zero_grad()
         errors = network(values, seen, network.place(places)) - misses

@@ -15,7 +15,7 @@ from .cells import Cells
 from .examples import Interpolation
 from .network import Network
 
-_CHUNK = 1024  # cells that pass the network at once
+_CHUNK = 2048  # cells that pass the network at once
 _NODES = 1 << 18  # in the frames that are handled at once
 
 
@@ -37,13 +37,12 @@ class Upsampler:
             self._correct(values, coarse, grid, factors, shares.network)
         # Splines through all that is left put the result on the observed values, at any factors.
         rest = Interpolation(coarse, grid, values[kept])
-        stayed = ((coarse.values == background.mean[kept]) | background.moves[kept]).all()
+        fluid = ~background.solid(coarse.values, kept)
         for frames in _groups(grid):
             for spline, share in (rest.cubic, 1 - shares.linear), (rest.linear, shares.linear):
                 if share:
                     values[frames].add_(torch.from_numpy(spline.sample(grid[frames])), alpha=share)
-            if stayed:  # or else, what was still in training was no solid
-                values[frames] = values[frames].where(background.moves, background.mean)
+            values[frames] = values[frames].where(fluid, background.mean)
         return values
 
     def shares(self, unseen: Signal, factors: Factors) -> Shares:
@@ -74,15 +73,19 @@ class Upsampler:
         network, background = self.network, self.background
         cells, device = Cells(grid, self.trained.space), network.scale.device
         guess = Interpolation(coarse, grid, background.expected[factors.kept(grid)])
-        placed = network.place(network.read_places(cells.split(background.maps).to(device)))
+        places = cells.split(background.maps).to(device)
         scales = share * float(network.scale) * background.moves
         for frames in _groups(grid):
-            maps = guess.maps(cells.lattice[frames], in_time=factors.time == self.trained.time)
-            rows = []
-            for some in torch.arange(len(maps) * cells.count).split(_CHUNK):
-                inputs = network.read_stencils(cells.stencils(maps, some).to(device))
-                rows.append(network(*inputs, placed[some % cells.count]))
-            values[frames].addcmul_(cells.join(torch.cat(rows).cpu()), scales)
+            maps = guess.maps(cells.lattice[frames], in_time=factors == self.trained)
+            maps, rows = maps.flatten(1, -2).to(device), []
+            for some in torch.arange(cells.count).split(max(1, _CHUNK // len(maps))):
+                stencils = maps.index_select(1, cells.around(some).flatten().to(device))
+                inputs = network.read_stencils(
+                    stencils.view(len(maps) * len(some), -1, maps.shape[2])
+                )
+                placed = network.place(network.read_places(places[some])).repeat(len(maps), 1)
+                rows.append(network(*inputs, placed).view(len(maps), len(some), -1))
+            values[frames].addcmul_(cells.join(torch.cat(rows, 1).flatten(0, 1).cpu()), scales)
 
 
 def _groups(grid: Grid) -> list[slice]:

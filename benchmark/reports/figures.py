@@ -26,7 +26,7 @@ _HEADINGS = {
     "pretrain_seconds": "pretraining (s)",
     "fit_seconds": "fit (s)",
     "inference_seconds": "inference (s)",
-    "prior_bytes": "network bytes",
+    "prior_bytes": "prior bytes",
 }
 
 

@@ -20,6 +20,7 @@ from .loop import Loop
 from .worker import Report
 
 _SMALL = 1 << 15  # values, on which a method shows whether it has a loop
+_LOOP = 3  # fewer steps than this only mark the stages of a direct method
 _WARM = 2  # steps that are not timed: a GPU compiles in the first, and records the second
 _SECONDS = 0.1  # of timed steps in a stage
 _LONGEST = 0.3  # seconds that a step should take here
@@ -46,9 +47,9 @@ class Probe:
         batch, small = self.terms.recipe.batch, self._shrunk(_SMALL)
         first = min(batch, _FIRST_BATCH) if batch > 64 else 1  # of points, or else of patches
         with suppress(Unsupported):  # perhaps only of so small a budget
-            if not self._try(small, first, timed=False).step:
+            if self._try(small, first, timed=False).step < min(_LOOP, self.terms.recipe.steps):
                 shapes = small, self._shrunk(8 * _SMALL)
-                seconds = (self._try(shape, batch).clock.seconds for shape in shapes)
+                seconds = (self._try(shape, batch, timed=False).clock.seconds for shape in shapes)
                 return _extrapolated(list(map(math.prod, (*shapes, self.shape))), *seconds)
         if not (one := self._try(self.shape, first)).step:
             return one.clock.seconds

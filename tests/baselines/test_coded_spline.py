@@ -102,6 +102,17 @@ def test_any_shape_fills_its_budget(shape):
     assert error < 1e-2
 
 
+def test_what_lies_under_a_mask_does_not_matter():
+    signal, mask = waves((4, 40, 36)), torch.ones(4, 40, 36, 2, dtype=torch.bool)
+    mask[:, 9:20, :11] = mask[2, ..., 1] = False
+    model, truth, _ = restored(
+        replace(signal, values=signal.values.where(mask, 1e30), mask=mask), 4
+    )
+    torch.testing.assert_close(
+        model.sample(truth.grid)[mask], truth.values[mask], atol=1e-3, rtol=0
+    )
+
+
 def test_blocks_join_up(monkeypatch):
     monkeypatch.setattr(coder, "_BLOCK", 3000)
     model, truth, share = restored(waves((5, 41, 33)), ratio=4)

@@ -46,7 +46,7 @@ def test_a_cell_holds_its_fine_nodes_and_sees_the_coarse_ones_around():
     rows, second = cells.split(maps), torch.tensor([20 + 4 + 1])
     assert torch.equal(cells.join(rows), maps)
     assert rows[second].flatten().tolist() == maps[1, 3:6, 3:6].flatten().tolist()
-    stencil = cells.stencils(maps[:, ::3, ::3], second)
+    stencil = maps[1, ::3, ::3].flatten()[cells.around(second - 20)]
     assert stencil.flatten().tolist() == maps[1, :10:3, :10:3].flatten().tolist()
 
 
@@ -65,6 +65,13 @@ def test_at_any_factors_it_keeps_the_observed_values_and_the_solid(factors):
     torch.testing.assert_close(ours[kept], truth[kept], atol=1e-5, rtol=0)
     assert ours[truth == -1].eq(-1).all()
     assert gain(ours, cubic, truth) > (5 if factors.space > 1 else -0.1)
+
+
+def test_gaps_and_a_missing_frame_cost_little():
+    whole, mask = signal_of(obstacle), torch.ones(60, 49, 37, 1, dtype=torch.bool)
+    mask[:, 40:, 30:] = mask[46] = False
+    ours, cubic, truth = upsampled(replace(whole, mask=mask))
+    assert gain(*(values[mask[-13:]] for values in (ours, cubic, truth))) > 5
 
 
 def test_a_place_that_was_only_quiet_is_not_taken_for_a_solid():

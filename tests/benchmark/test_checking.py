@@ -104,7 +104,17 @@ def faults(method):
 
 @pytest.mark.parametrize(
     "method",
-    ["fhash", "cubic", "analog", "ffeinr", "tmnet", Noisy(), Dense(storage="float16")],
+    [
+        "fhash",
+        "cubic",
+        "analog",
+        "ffeinr",
+        "tmnet",
+        "coded-spline",
+        "gated-stencil",
+        Noisy(),
+        Dense(storage="float16"),
+    ],
     ids=str,
 )
 def test_sound_methods_pass(method, monkeypatch):

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 import pytest
 import torch
 
+import benchmark
 from benchmark import Factors, metrics
 from benchmark.registry import resolve
 from benchmark.runner import jobs, loop
@@ -111,6 +112,11 @@ def test_an_upsamplers_step_never_waits_for_the_gpu(name):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert found.isfinite()
+
+
+@pytest.mark.parametrize("name", ["coded-spline", "gated-stencil"])
+def test_our_own_methods_pass_the_checks(name):
+    assert "mend" not in set(benchmark.check(name, device="cuda").result)
 
 
 def test_an_interrupted_job_goes_on_from_its_checkpoint(tmp_path, monkeypatch):

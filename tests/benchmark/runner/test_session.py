@@ -20,7 +20,7 @@ from tests.support import Waves, waves
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
-UPSAMPLERS = ["analog", "ffeinr", "tmnet", "videoinr"]
+UPSAMPLERS = ["analog", "ffeinr", "gated-stencil", "tmnet", "videoinr"]
 
 
 def test_every_fitting_task_runs_with_every_method(tmp_path):
@@ -31,11 +31,12 @@ def test_every_fitting_task_runs_with_every_method(tmp_path):
     assert set(whole[~able].status) == {"unsupported"}
     assert whole[whole.method == "hash-tcnn"].message.str.contains("pip install").all()
     assert (table.status == "ok").all()
-    volumes = dict.fromkeys(("asteroid", "mhd", "rt", "supernova"), 4 * 2 + 5)
+    volumes = dict.fromkeys(("asteroid", "mhd", "rt", "supernova"), 4 * 2 + 6)
     assert table.groupby("task").size().to_dict() == volumes | {
-        f"schwefel-{name}": 4 * 3 + 5 for name in ("gaussian", "rotation", "warp", "wave")
+        f"schwefel-{name}": 4 * 3 + 6 for name in ("gaussian", "rotation", "warp", "wave")
     }
-    assert (table.target_ratio / table.ratio).between(0.95, 1).all()
+    filled, exact = table.target_ratio / table.ratio, table.psnr > 140
+    assert filled.between(0.95 * ~exact, 1).all()
     smooth = ~table.task.isin(volumes) & ~table.method.isin(["sz3", "sperr", "zfp"])
     assert table.exact_gradient_rmse.notna().tolist() == smooth.tolist()
     assert table.vorticity_rmse.notna().tolist() == table.task.isin(volumes).tolist()
@@ -50,15 +51,15 @@ def test_the_tasks_for_files_run_with_every_method(tmp_path):
     table = benchmark.run("ensemble,series", "all", data=paths, **flags)
     table = table[~table.method.isin(["hash-tcnn", *UPSAMPLERS])]
     assert (table.status == "ok").all()
-    assert table.groupby("task").size().to_dict() == {"ensemble": 13, "series": 13}
+    assert table.groupby("task").size().to_dict() == {"ensemble": 14, "series": 14}
 
 
 def test_every_flow_runs_with_every_method(tmp_path):
     table = benchmark.run("all", "all", scale="smoke", case="s4t2", device="cpu", results=tmp_path)
     assert table.groupby("task").size().to_dict() == dict.fromkeys(
-        ["cylinder", "heated-cylinder", "pipe-cylinder"], 14
+        ["cylinder", "heated-cylinder", "pipe-cylinder"], 16
     )
-    able = ~table.method.isin(["hash-tcnn", "sz3", "sperr", "zfp"])
+    able = ~table.method.isin(["hash-tcnn", "coded-spline", "sz3", "sperr", "zfp"])
     assert table.status.tolist() == ["ok" if one else "unsupported" for one in able]
     assert (table.init == "s4t2").tolist() == table.method.isin(UPSAMPLERS).tolist()
     assert table[able][["psnr_fluid", "psnr_seen", "psnr_between"]].notna().all(axis=None)
