@@ -18,21 +18,21 @@ def wavelet(nodes: int) -> tuple[Any, Any]:
 
     The inverse's columns have unit length, so that an error counts alike in every coefficient.
     """
-    mirrored, same = np.pad(np.arange(nodes), 3, "reflect"), sparse.eye_array(nodes)
+    mirrored = np.pad(np.arange(nodes), 3, "reflect")
+    same = np.eye(nodes) if nodes <= DENSE else sparse.eye_array(nodes, format="csr")
 
     def lifting(first: int, taps: NDArray[np.float64]) -> Any:
         rows = np.arange(first, nodes, 2)
         places = rows.repeat(4), mirrored[rows[:, None] + np.arange(0, 8, 2)].ravel()
-        return sparse.csr_array((np.tile(taps, len(rows)), places), shape=same.shape)
+        return sparse.coo_array((np.tile(taps, len(rows)), places), shape=same.shape) @ same
 
     predict, update = lifting(1, _PREDICT), lifting(0, -_PREDICT / 2)
     order = np.r_[0:nodes:2, 1:nodes:2]
-    forward = ((same + update) @ (same + predict)).tocsr()[order]
-    inverse = ((same - predict) @ (same - update)).tocsr()[:, order]
-    lengths = np.sqrt(inverse.power(2).sum(0))
-    pair = (m.astype(np.float32).tocsr() for m in (forward * lengths[:, None], inverse / lengths))
-    forward, inverse = (m.toarray() if nodes <= DENSE else m for m in pair)
-    return forward, inverse
+    forward, inverse = (same + update) @ (same + predict), (same - predict) @ (same - update)
+    lengths = np.sqrt((inverse * inverse).sum(0))
+    # The products with `same` give sparse matrices its format, which can be indexed.
+    forward, inverse = same @ (forward * lengths[:, None]), same @ (inverse / lengths)
+    return forward[order].astype(np.float32), inverse[:, order].astype(np.float32)
 
 
 @lru_cache(64)

@@ -32,10 +32,10 @@ class Coder:
         return tuple(Transform.in_space(one.shape, basis) for one in self._blocks)
 
     def draft(self, budget: int) -> Attempt[State]:
-        """A model that is soon there: on a small budget, it leaves out the finest wavelets."""
+        """A model that is soon there: it takes few bytes, and on a small budget no finest level."""
         plan = self.in_space(Basis.COARSE if 8 * budget < self._values.size else Basis.WAVELET)
         search = Search(partial(self.attempt, plan), budget)
-        return search.refine(self.step_for(plan, 0.7 * budget), 0.25, 1.0)
+        return search.refine(self.step_for(plan, 0.2 * budget), 0.01, 1.0)
 
     def finalists(self, periodic: Sequence[bool], budget: int) -> list[Plan]:
         found = []
