@@ -121,7 +121,9 @@ def _rows(board: Board) -> list[Cells]:
 def _ranks(board: Board, key: str) -> dict[Standing, Figure]:
     """`=` marks a tie with the leader, and `~` with the leader of the closed division."""
     found = {}
-    for ranking in board.rankings(key):
+    for ranking in (rankings := board.rankings(key)):
+        if len(ranking) == 1 < len(rankings):  # alone on its machine, it has beaten no one
+            continue
         best, fields = tied(ranking, key), closed(ranking)
         marks = dict.fromkeys(tied(fields, key) if fields else (), " ~")
         marks |= dict.fromkeys(best, " =" * (len(best) > 1))
@@ -153,7 +155,7 @@ def _remark(standing: Standing, board: Board) -> str:
 
 def _reference_row(reference: Reference) -> Cells:
     row, job = reference.record.row, reference.matched.row
-    beside = " ".join(filter(None, (job.method, job.variant, job.init)))
+    beside = Standing([reference.matched]).name
     others = [part for part in row.variant.split(",") if not part.startswith("psnr=")]
     labels = {"beside": beside, "case": job.case, "equal": reference.equal, "method": row.method}
     return labels | {"variant": ",".join(others)} | {key: getattr(row, key) for key in _REFERENCE}
