@@ -12,6 +12,7 @@ from benchmark.records import Code, read_record, record_files
 from benchmark.reports.boards import boards
 from benchmark.reports.current import current_records
 from benchmark.reports.leaderboard import Leaderboard
+from benchmark.reports.ranking import ranking_section
 from benchmark.reports.tables import render
 
 ROOT = Path(__file__).parents[3]
@@ -74,6 +75,15 @@ def test_quality_ranks_across_machines_and_seconds_only_on_one(entry):
 
     assert ranked("psnr") == [["c", "b", "a"]]
     assert ranked("seconds_to_psnr") == [["c", "b"], ["a"]]
+
+
+def test_an_entry_alone_on_its_machine_has_no_rank_by_seconds(entry):
+    records = []
+    for name, hardware in ("a", "one"), ("b", "one"), ("c", "another"):
+        row = {"seconds_to_psnr": float(ord(name))}
+        records += entry(name, [1] * 3, row, rank_by="seconds_to_psnr", hardware=hardware)
+    rows = ranking_section(*boards(records)).rows
+    assert [row["rank"] and row["rank"].value for row in rows] == [1, 2, None]
 
 
 def test_a_sweep_that_two_machines_shared_is_one_entry_with_no_seconds(entry):
