@@ -1,4 +1,4 @@
-"""Our field: a cubic spline whose values are transform coded, to the last byte of the budget."""
+"""Our field: a cubic spline whose values are transform coded to fill the budget."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -29,10 +29,8 @@ def encode(
 
 def decode(stream: bytes, shape: tuple[int, ...]) -> Array:
     inflater = zlib.decompressobj()
-    header, cells = (
-        np.frombuffer(inflater.decompress(stream), np.uint8),
-        contexts.GROUPS * entropy.SYMBOLS,
-    )
+    header = np.frombuffer(inflater.decompress(stream), np.uint8)
+    cells = contexts.GROUPS * entropy.SYMBOLS
     step, bases, weights, planes = np.split(header, [4, 4 + len(shape), len(header) - 4 * cells])
     transform = Transform(shape, tuple(map(Basis, bases.tolist())))
     counts = planes.reshape(4, -1).T.copy().view("<u4").reshape(contexts.GROUPS, -1).astype(int)

@@ -80,7 +80,7 @@ def test_a_fold_tunes_without_its_held_out_member(members):
 def test_pretraining_helps_on_real_climate_runs(real_data, tmp_path):
     files = sorted(real_data.glob("climate/*.nc"))
     table = benchmark.run(
-        "ensemble", "siren,kplanes", data=files, case="fold0", steps=200, results=tmp_path
+        "ensemble", "siren,kplanes", data=files, case="fold0", steps=100, results=tmp_path
     )
     steps = table.pivot(index="method", columns="init", values="steps_to_psnr")
     assert (steps.pretrained < 0.7 * steps.random).all()

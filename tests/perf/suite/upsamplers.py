@@ -89,7 +89,7 @@ class Inference(Timed):
 
 
 class Upsampling(Timed):
-    """A whole method: a tenth of its training at `small`, or 17 fine frames from its state."""
+    """A whole method: a training with a tenth of the steps of `small`, or 17 fine frames."""
 
     repeat = 1, 5, 2.0
     param_names = "method", "work"
@@ -103,6 +103,8 @@ class Upsampling(Timed):
         if work == "training":
             return lambda: max(method.pretrain([signal], begin()[0]).values(), key=torch.numel)
         state = method.fit(signal.coarsen(FACTORS), method.pretrain([signal], run), run).state()
+        if "shares" in state:  # it would skip a network that has learned nothing
+            state["shares"] = torch.tensor([1.0, 0.0])
         return lambda: method.load(state, run).sample(signal.grid)
 
     def check(self, values):
