@@ -35,7 +35,8 @@ def _winner(board: Board, ranking: Sequence[Standing]) -> Cells:
 
 
 def _leaders(ranking: Sequence[Standing], key: str) -> str:
-    leader, *ties = (s.name.removesuffix(" random") for s in tied(ranking, key))
+    names = (s.name.removesuffix(" random") for s in tied(ranking, key))
+    leader, *ties = dict.fromkeys(names)  # a rerun on another machine is no rival
     tie = f" = {ties[0]}" if len(ties) == 1 else f" = {len(ties)} more" * bool(ties)
     return leader + tie + " (untested)" * is_untested(ranking, key)
 
