@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from itertools import compress
 from typing import Any, ClassVar
 
@@ -21,16 +20,14 @@ from benchmark import Domain, Run, Signal, Unsupported
 from .blocks import Block, Layout, Shape, layouts, orders
 from .gaps import filled
 from .nodes import AtNodes
+from .streams import package, packed, unpacked
 from .tolerance import Attempt, Tuner, coarsest
 
 type Array = np.ndarray[Any, Any]
 
 
 def plugins() -> Any:
-    try:
-        return import_module("hdf5plugin")
-    except ModuleNotFoundError:
-        raise Unsupported("it needs the package hdf5plugin") from None
+    return package("hdf5plugin")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,8 +77,7 @@ class Codec(ABC):
     def decoded(self, state: Mapping[str, Array], like: Array) -> Iterator[tuple[Array, Block]]:
         """Each slab of `like`, which is `(field, time, *space)`, with its decoded values."""
         layout = Layout(*map(int, state["layout"]))
-        streams = np.split(state["streams"], np.cumsum(state["lengths"])[:-1])
-        for slab, stream in zip(layout.cut(like), streams, strict=True):
+        for slab, stream in zip(layout.cut(like), unpacked(state), strict=True):
             # In a new file, since the one that encoded a block would answer from its cache.
             with _dataset(layout.folded(slab.shape, self.shortest), self.filter(None)) as dataset:
                 dataset.id.write_direct_chunk((0,) * dataset.ndim, stream.tobytes())
@@ -95,10 +91,8 @@ class Codec(ABC):
         blocks = (
             layout.fold(np.divide(s, unit, order="C"), self.shortest) for s in layout.cut(values)
         )
-        streams = list(map(self._encode, blocks))
         state: dict[str, Array] = {
-            "streams": np.frombuffer(b"".join(streams), np.uint8),
-            "lengths": np.array(list(map(len, streams)), np.int32),
+            **packed(list(map(self._encode, blocks))),
             "layout": np.array(layout, np.int32),
             "tolerance": np.array([unit]),
         }

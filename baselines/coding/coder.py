@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..streams import packed, unpacked
 from ..tolerance import Attempt, Search
 from . import block
 from .forecast import Forecast, finalists, step_for
@@ -50,10 +51,7 @@ class Coder:
 
     def attempt(self, plan: Plan, step: float) -> Attempt[State]:
         streams = [self._encode(self._coefficients(i, t), t, step) for i, t in enumerate(plan)]
-        state: State = {
-            "streams": np.frombuffer(b"".join(streams), np.uint8),
-            "lengths": np.array(list(map(len, streams)), np.int32),
-        }
+        state: State = packed(streams)
 
         def error() -> float:
             pairs = zip(decoded(state, self._values.shape), self._blocks, strict=True)
@@ -63,8 +61,7 @@ class Coder:
 
 
 def decoded(state: State, shape: Sequence[int]) -> Iterator[tuple[Index, Array]]:
-    streams = np.split(state["streams"], state["lengths"].cumsum()[:-1])
-    for index, stream in zip(_blocks(shape), streams, strict=True):
+    for index, stream in zip(_blocks(shape), unpacked(state), strict=True):
         yield index, block.decode(stream.tobytes(), tuple(s.stop - s.start for s in index))
 
 

@@ -5,14 +5,14 @@ symbols are coded by their counts in their group. The other bits and the signs a
 """
 
 from collections.abc import Iterator
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmark import Unsupported, kernel
+from benchmark import kernel
 
+from ..streams import package
 from .contexts import GROUPS, half_octaves
 
 _ABOVE = np.arange(2 * 28)
@@ -23,10 +23,7 @@ SYMBOLS = len(_BITS)
 
 
 def library() -> Any:
-    try:
-        return import_module("constriction").stream
-    except ModuleNotFoundError:
-        raise Unsupported("it needs the package constriction") from None
+    return package("constriction").stream
 
 
 def encode(

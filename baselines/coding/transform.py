@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Self
 
@@ -114,7 +114,7 @@ class Transform:
 
     def with_bases(self, changes: dict[int, Basis]) -> Self:
         wanted = [changes.get(axis, basis) for axis, basis in enumerate(self.bases)]
-        return replace(self, bases=self.of(self.shape, wanted).bases)
+        return self.of(self.shape, wanted)
 
 
 def _same(nodes: int) -> tuple[Array, Array]:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from benchmark import Grid
+from benchmark import Factors, Grid
 
 STENCIL = range(-1, 3)  # the lattice nodes that a cell sees along each axis, from its own
 
@@ -22,7 +22,7 @@ class Cells:
 
     @cached_property
     def lattice(self) -> Grid:
-        return self.grid[:, *[slice(None, None, self.side)] * len(self.grid.space)]
+        return self.grid[Factors(self.side, 1).kept(self.grid)]
 
     @property
     def count(self) -> int:
