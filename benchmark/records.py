@@ -99,6 +99,7 @@ class Record:
     picture: dict[str, Any] = field(default_factory=dict)  # a `Thumbnail`
     description: str = ""  # the first line of the method's docstring
     data_flags: list[str] = field(default_factory=list)  # that name the user's files and read them
+    revision: str = ""  # of the method's source, unless it is fieldbench's own or has none
 
     @property
     def aims(self) -> tuple[float, float] | None:

@@ -44,6 +44,7 @@ class Suite(NamedTuple):
     name: str
     tasks: Sequence[str]
     baseline: str
+    note: str = ""
 
 
 class Study(NamedTuple):

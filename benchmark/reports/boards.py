@@ -1,7 +1,7 @@
 """Sorts records into boards, on which only like is compared with like, and ranks them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -32,6 +32,7 @@ class Board:
 
     entries: Sequence[Standing]
     codecs: Codecs
+    peers: Set[str]  # the methods that have run the task on this data, at any scale
 
     @property
     def first(self) -> Record:
@@ -69,9 +70,11 @@ class Board:
 
     @cached_property
     def machines(self) -> list[str]:
-        """Those with the most entries come first."""
-        counts = Counter(s.machine for s in self.entries if s.machine)
-        return sorted(counts, key=lambda machine: (-counts[machine], machine))
+        """Those with the most ranked methods come first."""
+        ranked = (s for s in self.entries if not s.unranked(self.keys[0]))
+        counts = Counter(machine for machine, _ in {(s.machine, s.first.method) for s in ranked})
+        found = {standing.machine for standing in self.entries if standing.machine}
+        return sorted(found, key=lambda machine: (-counts[machine], machine))
 
     def machine_number(self, standing: Standing) -> int | None:
         """As the notes count them. None if it ran on several, or if the board has only one."""
@@ -88,6 +91,11 @@ class Board:
             return [ranked] if ranked else []
         on_each = ([s for s in ranked if s.machine == machine] for machine in self.machines)
         return list(filter(None, on_each))
+
+    def contests(self, key: str) -> list[list[Standing]]:
+        """The rankings that give a rank. A method alone on its machine has beaten no one."""
+        rankings = self.rankings(key)
+        return [r for r in rankings if len(rankings) == 1 or len({s.first.method for s in r}) > 1]
 
     @cached_property
     def standings(self) -> list[Standing]:
@@ -128,12 +136,19 @@ def boards(records: Iterable[Record]) -> list[Board]:
         scale = (*SCALES, row.scale).index(row.scale)
         return bool(record.rank_case), row.task, scale, record.problem, protocol
 
+    def subject(record: Record) -> Hashable:
+        return record.task, record.row.task, record.dataset, str(sorted(record.overrides.items()))
+
     def board(standings: Sequence[Standing]) -> Board:
         case = case_to_rank([record for standing in standings for record in standing.records])
-        return Board([standing.at(case) for standing in standings], codecs)
+        return Board([s.at(case) for s in standings], codecs, peers[subject(standings[0].first)])
 
     ordered = sorted(records, key=lambda r: (r.row.case, r.row.seed, r.row.method, r.identity))
     codecs = _by_aim(record for record in ordered if record.division == REFERENCE)
+    peers = defaultdict[Hashable, set[str]](set)
+    for record in ordered:
+        if record.row.status == "ok" and record.division != REFERENCE:
+            peers[subject(record)].add(record.row.method)
     return [
         board(alike)
         for group in grouped((r for r in ordered if r.division != REFERENCE), terms)
@@ -148,13 +163,20 @@ def _entries(records: Iterable[Record]) -> Iterator[Standing]:
         row = record.row
         return row.method, record.method.origin, row.variant, row.init, record.backend
 
+    def jobs(records: Iterable[Record]) -> set[tuple[str, int]]:
+        return {(record.row.case, record.row.seed) for record in records}
+
     for group in grouped(records, entry):
         machines = grouped(group, lambda record: record.machine)
-        parts = [one for one in machines if {r.row.case for r in one} < set(one[0].cases)]
-        joined = [record for part in parts for record in part]
-        if len(parts) > 1 and len({(r.row.case, r.row.seed) for r in joined}) == len(joined):
-            machines = [*(one for one in machines if one not in parts), joined]
-        yield from map(Standing, machines)
+        joined: list[Record] = []
+        for one in sorted(machines, key=len, reverse=True):
+            partial = {record.row.case for record in one} < set(one[0].cases)
+            if partial and jobs(one).isdisjoint(jobs(joined)):
+                joined += one
+            else:
+                yield Standing(one)
+        if joined:
+            yield Standing(joined)
 
 
 def _by_aim(codecs: Iterable[Record]) -> Codecs:

@@ -16,11 +16,13 @@ class Figure(NamedTuple):
 
     @classmethod
     def of(cls, key: str, estimate: Estimate | None, sign: str = "") -> Self | None:
-        """As in "31.02 ± 0.14". An interval of no width is left out."""
+        """As in "31.02 ± 0.14". An interval of no width is left out, and a cost's ends at 0."""
         if estimate is None:
             return None
         text = number(key, estimate.mean, sign)
-        if margin := estimate.margin:
+        if (margin := estimate.margin or 0) > estimate.mean > 0 and not figures.is_gain(key):
+            text += f" (0 to {number(key, estimate.mean + margin)})"
+        elif margin:
             places = len(text.partition(".")[2])
             text += f" ± {margin:.2g}" if "e" in text else f" ± {margin:.{places}f}"
         return cls(text, estimate.mean)

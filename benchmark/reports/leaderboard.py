@@ -9,7 +9,7 @@ from .boards import Board, boards
 from .latex import floats
 from .overall import overall_sections
 from .papers import Runs, paper_sections, tally
-from .ranking import ranking_section, reference_section
+from .ranking import legend, ranking_section, reference_section
 from .sections import Section, written
 from .transfer import transfer_section
 from .verdicts import winners
@@ -17,7 +17,7 @@ from .verdicts import winners
 _OPENING = (
     "What wins, on the records at hand. Built-in data stands in for a published set and is not "
     "that set. PSNR is in dB, ± gives a 95% interval, and = joins entries that a paired test "
-    "cannot tell apart."
+    "cannot tell apart. On the flows, the intervals are over frames, for one training."
 )
 KEY = (
     "An entry is a method with an init. In a rank, = marks the leader and the entries that tie "
@@ -36,8 +36,9 @@ class Leaderboard:
 
     @property
     def opening(self) -> Section:
-        notes = [tally(self._studies, self._runs)] if self._studies else []
-        return Section("Leaderboard", _OPENING, [row for _, row in self.winners], notes, 1)
+        notes = [legend(self.winners.machines)] if self.winners.machines else []
+        notes += [tally(self._studies, self._runs)] if self._studies else []
+        return Section("Leaderboard", _OPENING, self.winners.rows, notes, 1)
 
     @cached_property
     def overall(self) -> list[Section]:

@@ -31,7 +31,8 @@ def overall_sections(suites: Sequence[Suite], boards: Sequence[Board]) -> Iterat
                     f"The mean gain in dB over {suite.baseline}, for entries that have every task: "
                     f"{', '.join(suite.tasks)}."
                 )
-                yield Section(f"{suite.name}: {terms}", about, rows, level=3)
+                notes = [suite.note] * bool(suite.note)
+                yield Section(f"{suite.name}: {terms}", about, rows, notes, 3)
 
 
 def _rows(boards: Sequence[Board], baseline: str) -> list[Cells]:
@@ -40,12 +41,14 @@ def _rows(boards: Sequence[Board], baseline: str) -> list[Cells]:
         if base and (standings := _on_each(boards, method, init)):
             entries.append(Entry(standings, _lead(standings, base)))
     entries.sort(key=lambda entry: -entry.gain.mean)
-    ties = [_lead(entries[0].standings, entry.standings).differs is False for entry in entries]
+    tests = [_lead(entries[0].standings, entry.standings).differs for entry in entries]
+    ties = [differs is False for differs in tests]
     rows = []
     for rank, ((standings, gain), tie) in enumerate(zip(entries, ties, strict=True), 1):
         record, strong = standings[0].first, tie or rank == 1
+        marks = " =" * (strong and any(ties[1:])) + " ?" * (rank == 1 and None in tests[1:2])
         row: dict[str, object] = {
-            "rank": Figure(f"{rank}" + " =" * (strong and any(ties[1:])), rank, strong),
+            "rank": Figure(f"{rank}{marks}", rank, strong),
             "method": record.row.method,
             "init": record.row.init,
             "division": record.division,

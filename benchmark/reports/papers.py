@@ -18,8 +18,9 @@ _VERDICTS = "held", "held so far", "failed so far", "failed", "not run"
 _ABOUT = (
     "Each figure of ours comes from the largest scale, and the data nearest the paper's, that has "
     'it. A claim is judged on the means of the comparisons that were run, and "so far" if the '
-    "rest could overturn it. A comparison is clear if "
-    "its 95% interval leaves out the claim's bound. A verdict at another scale, or on built-in "
+    "rest could overturn it. A comparison is clear if its 95% interval leaves out the claim's "
+    'bound, and a verdict is "within noise" if those that are not clear could overturn it. '
+    "A verdict at another scale, or on built-in "
     "data, says whether the claim carries over, and not whether the paper is right."
 )
 
@@ -37,11 +38,17 @@ class Verdict(NamedTuple):
     verdict: str
     evidence: str | None = None
     boards: Sequence[Board] = ()
+    close: bool = False  # the comparisons that are not clear could overturn it
 
     @property
     def row(self) -> Cells:
         terms = "; ".join(sorted({board.terms for board in self.boards}))
-        return dict(zip(self._fields[:3], self, strict=False)) | {"ours on": terms or None}
+        return {
+            "claim": self.claim,
+            "verdict": self.verdict + ", within noise" * self.close,
+            "evidence": self.evidence,
+            "ours on": terms or None,
+        }
 
 
 class Runs:
@@ -84,23 +91,35 @@ def judged(claim: Claim, runs: Runs) -> Verdict:
     if not outcomes:
         return Verdict(claim.text, "not run")
     leads = [outcome.lead for outcome in outcomes if outcome.lead]
-    held = [lead._replace(mean=lead.mean - bound) for lead in leads if lead.mean > bound]
-    evidence = f"true in {len(held)} of {len(outcomes)}"
-    evidence += f", clearly in {sum(bool(lead.differs) for lead in held)}" * bool(held)
-    if leads:
-        ends = (Figure.lead(claim.key, Estimate(end(leads).mean)) for end in (min, max))
-        span = " to ".join(dict.fromkeys(end.text for end in ends if end))
-        evidence += f"; {span}" + " dB" * claim.key.startswith("psnr")
-        evidence += ", or more" * any(outcome.bounded for outcome in outcomes)
-    if left := len(claim.pairs) - len(outcomes):
-        evidence += f"; {left} more not run, or undecided"
+    beyond = [lead._replace(mean=lead.mean - bound) for lead in leads]
+    counts = Counter((lead.mean > 0, lead.differs) for lead in beyond)  # by truth and clarity
+    held, left = sum(lead.mean > 0 for lead in beyond), len(claim.pairs) - len(outcomes)
 
     def needed(count: int) -> int:
         return {"every": count, "most": count // 2 + 1, "any": 1}[claim.share]
 
-    verdict = "held" if len(held) >= needed(len(outcomes)) else "failed"
-    verdict += " so far" * (len(held) < needed(len(claim.pairs)) <= len(held) + left)
-    return Verdict(claim.text, verdict, evidence, [outcome.board for outcome in outcomes])
+    verdict = "held" if held >= needed(len(outcomes)) else "failed"
+    verdict += " so far" * (held < needed(len(claim.pairs)) <= held + left)
+    close = held - counts[True, False] < needed(len(outcomes)) <= held + counts[False, False]
+    tests = {
+        "clearly true": counts[True, True],
+        "clearly false": counts[False, True],
+        "with no interval": counts[True, None] + counts[False, None],
+    }
+    parts = [
+        f"true in {held} of {len(outcomes)}",
+        ", ".join(f"{count} {name}" for name, count in tests.items() if count),
+        _span(claim.key, leads) + ", or more" * any(outcome.bounded for outcome in outcomes),
+        f"{left} more not run, or undecided" * bool(left),
+    ]
+    evidence = "; ".join(filter(None, parts))
+    return Verdict(claim.text, verdict, evidence, [outcome.board for outcome in outcomes], close)
+
+
+def _span(key: str, leads: Sequence[Estimate]) -> str:
+    ends = (Figure.lead(key, Estimate(end(leads).mean)) for end in (min, max) if leads)
+    span = " to ".join(dict.fromkeys(end.text for end in ends if end))
+    return span and span + " dB" * key.startswith("psnr")
 
 
 def tally(studies: Sequence[Study], runs: Runs) -> str:
@@ -108,8 +127,12 @@ def tally(studies: Sequence[Study], runs: Runs) -> str:
     counts = Counter(one.verdict for one in verdicts)
     listed = ", ".join(f"{counts[name]} {name}" for name in _VERDICTS if counts[name])
     smaller = sum(any(b.first.row.scale != "paper" for b in one.boards) for one in verdicts)
-    caveat = f" {smaller} of these verdicts rest on runs below the papers' scale." * bool(smaller)
-    return f"Of the papers' {len(verdicts)} main claims: {listed}.{caveat}"
+    caveats = {
+        "Verdicts within noise": sum(one.close for one in verdicts),
+        "Verdicts that rest on runs below the papers' scale": smaller,
+    }
+    said = "".join(f" {text}: {count}." for text, count in caveats.items() if count)
+    return f"Of the papers' {len(verdicts)} main claims: {listed}.{said}"
 
 
 def paper_sections(studies: Sequence[Study], runs: Runs) -> Iterator[Section]:
@@ -121,7 +144,7 @@ def paper_sections(studies: Sequence[Study], runs: Runs) -> Iterator[Section]:
 
 
 def _beside(table: Table, runs: Runs) -> Section:
-    rows, thresholds = [], set()
+    rows, thresholds, terms = [], set(), set()
     for cell, printed in table.rows.items():
         board, (standing,) = runs.find(cell) or (None, (None,))
         row: dict[str, object] = {**cell._asdict()}
@@ -133,12 +156,17 @@ def _beside(table: Table, runs: Runs) -> Section:
         if standing and any(map(figures.is_timed, table.keys)):
             row["ours on"] = f"{row['ours on']}; {standing.machine}, {standing.first.row.backend}"
         rows.append(row)
+        terms |= {board.terms} if board else set()
         if board and any("_to_" in key for key in table.keys):
             limits = (number("min", v) for v in board.first.thresholds.values() if v is not None)
             thresholds.add(f"Our thresholds at {board.first.row.scale}: {' and '.join(limits)}.")
-    return Section(table.title, table.note, without_empty(rows), sorted(thresholds), 4)
+    notes = ["Our rows compare only at one scale, and on the same data."] * (len(terms) > 1)
+    return Section(table.title, table.note, without_empty(rows), notes + sorted(thresholds), 4)
 
 
 def _ours(standing: Standing, key: str) -> Figure | None:
-    missed = Figure("not reached", math.inf) if "_to_" in key else None
-    return Figure.of(key, standing.estimate(key)) or missed
+    if (found := Figure.of(key, standing.estimate(key))) or "_to_" not in key:
+        return found
+    jobs = len(standing.ranked)
+    missed = sum(figures.value(record, key) is None for record in standing.ranked)
+    return Figure("not reached" + f" in {missed} of {jobs}" * (missed < jobs), math.inf)

@@ -50,6 +50,11 @@ def listed(board: Board) -> list[Standing]:
     return [s for s in board.standings if any(r.row.status != "unsupported" for r in s.records)]
 
 
+def legend(machines: Sequence[str]) -> str:
+    named = "; ".join(f"{i}: {machine}" for i, machine in enumerate(machines, 1))
+    return f"Seconds compare only on one machine. {named}."
+
+
 def ranking_section(board: Board) -> Section:
     return Section(board.title, _terms(board), _rows(board), list(_notes(board)), 3)
 
@@ -81,8 +86,9 @@ def _notes(board: Board) -> Iterator[str]:
     if len(board.machines) == 1:
         yield f"Seconds are on {board.machines[0]}."
     elif board.machines:
-        legend = "; ".join(f"{i}: {machine}" for i, machine in enumerate(board.machines, 1))
-        yield f"Seconds compare only on one machine. {legend}."
+        yield legend(board.machines)
+    if absent := sorted(board.peers - {s.first.row.method for s in board.entries}):
+        yield f"Run at another scale, but not at this one: {', '.join(absent)}."
     reasons = defaultdict[str, set[str]](set)
     for standing in set(board.standings) - set(listed(board)):
         row = standing.first.row
@@ -121,9 +127,7 @@ def _rows(board: Board) -> list[Cells]:
 def _ranks(board: Board, key: str) -> dict[Standing, Figure]:
     """`=` marks a tie with the leader, and `~` with the leader of the closed division."""
     found = {}
-    for ranking in (rankings := board.rankings(key)):
-        if len(ranking) == 1 < len(rankings):  # alone on its machine, it has beaten no one
-            continue
+    for ranking in board.contests(key):
         best, fields = tied(ranking, key), closed(ranking)
         marks = dict.fromkeys(tied(fields, key) if fields else (), " ~")
         marks |= dict.fromkeys(best, " =" * (len(best) > 1))

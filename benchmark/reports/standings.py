@@ -48,6 +48,8 @@ class Standing:
         """Why it has no figures."""
         if statuses := sorted({record.row.status for record in self.ranked} - {"ok"}):
             return ", ".join(statuses)
+        if len({record.revision for record in self.ranked}) > 1:
+            return "edited between its jobs: rerun every case and seed"
         if self.case:
             return None if self.ranked else f"no {self.case}"
         run, cases = {record.row.case for record in self.records}, self.first.cases

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from heapq import nlargest
+from typing import NamedTuple
 
 from . import figures
 from .boards import Board
@@ -13,23 +14,33 @@ from .tables import Cells, without_empty
 _NEWEST = 10
 
 
-def winners(boards: Sequence[Board]) -> list[tuple[Board, Cells]]:
-    """A row for each board. Where seconds rank, it is of the machine with the most entries."""
-    ranked = [(board, board.rankings(board.keys[0])) for board in boards]
-    rows = [_winner(board, rankings[0]) for board, rankings in ranked if rankings]
-    having = (board for board, rankings in ranked if rankings)
-    return list(zip(having, without_empty(rows), strict=True))
+class Winners(NamedTuple):
+    boards: list[Board]
+    rows: list[Cells]
+    machines: list[str]  # of the rows that are in seconds
 
 
-def _winner(board: Board, ranking: Sequence[Standing]) -> Cells:
+def winners(boards: Sequence[Board]) -> Winners:
+    """A row for each board. Where seconds rank, it is of the machine with the most methods."""
+    best = {board: found[0] for board in boards if (found := board.rankings(board.keys[0]))}
+    timed = (ranking[0] for board, ranking in best.items() if figures.is_timed(board.keys[0]))
+    machines = sorted({standing.machine for standing in timed if standing.machine})
+    rows = [_winner(board, ranking, machines) for board, ranking in best.items()]
+    return Winners(list(best), without_empty(rows), machines)
+
+
+def _winner(board: Board, ranking: Sequence[Standing], machines: Sequence[str | None]) -> Cells:
     key, fields = board.keys[0], closed(ranking)
+    by = figures.heading(key)
+    if figures.is_timed(key):
+        by += f" ({1 + machines.index(ranking[0].machine)})"
     return {
         "task": board.first.row.task,
         "winner": _leaders(ranking, key),
         "its figure": Figure.of(key, ranking[0].estimate(key)),
         "best neural field (closed)": _leaders(fields, key) if fields else None,
         "that one's": Figure.of(key, fields[0].estimate(key)) if fields else None,
-        "by": figures.heading(key),
+        "by": by,
         "on": board.terms,
     }
 
@@ -60,7 +71,9 @@ def _lines(board: Board, standing: Standing) -> Iterator[str]:
         if reason := standing.unranked(key):
             yield f"is not ranked by {figures.heading(key)}: {reason}"
             continue
-        ranking = next(ranking for ranking in board.rankings(key) if standing in ranking)
+        if not (ranking := next((r for r in board.contests(key) if standing in r), None)):
+            yield f"is not ranked by {figures.heading(key)}: run other methods on its machine"
+            continue
         ranking = ranking if key in board.keys else closed(ranking)
         place = f"is {1 + ranking.index(standing)} of {len(ranking)} by {figures.heading(key)}"
         yield place + " on its machine" * figures.is_timed(key)

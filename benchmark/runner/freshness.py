@@ -39,6 +39,12 @@ class Stamps:
         code = sorted(self._content(Path(path)) for path in watch.code)
         return digest(code, [self._status(Path(path)) for path in watch.data], watch.settings)
 
+    def revision(self, code: list[str] | None) -> str:
+        """Of a method's source. That of fieldbench's own is told by their versions instead."""
+        ours = {*_locations("benchmark"), *_locations("fieldbench_baselines")}
+        roots = set(map(Path, code or ())) - ours
+        return digest(sorted(map(self._content, roots))) if roots else ""
+
 
 def code_of(instance: object, origin: str) -> list[str] | None:
     """The whole packages that an object comes from, with the user's own that those import.

@@ -64,6 +64,7 @@ class Trial:
         # A folder is watched as well as its files, since a new frame in it is new data.
         watch = self._watch([self.case.truth, *related], list(map(str, self.request.options.paths)))
         record = self._record(related, stamps.of(watch))
+        record.revision = stamps.revision(self.entrant.code)
         prior = self._pretrain_job(pretraining, stamps) if pretraining else None
         case = replace(self.case, thresholds=self._thresholds)
         return FitJob(record, self.request.results, self._terms, case, prior, self._whence), watch

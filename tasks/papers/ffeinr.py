@@ -64,6 +64,7 @@ def _rows(runs: Sequence[tuple[str, str, str]]) -> dict[Cell, Line]:
     return rows
 
 
+_ONCE = "Our intervals are over frames, and leave out the luck of training."
 _TMNET = _pairs([("pipe-cylinder", "s4t8", case) for case in ("s4t8", "s4t4")], "tmnet")
 
 STUDY = Study(
@@ -71,8 +72,8 @@ STUDY = Study(
     "FFEINR: Flow Feature-Enhanced Implicit Neural Representation for Spatio-temporal "
     "Super-Resolution. It has no test split, and may score rendered pictures, where we score the "
     "values of later frames: compare its margins, not its levels. Its Table 1 lists the data. "
-    "Our intervals are over frames, and leave out the luck of training.",
-    [Suite("Super-resolution", FLOWS, "trilinear")],
+    + _ONCE,
+    [Suite("Super-resolution", FLOWS, "trilinear", _ONCE)],
     [
         Claim("FFEINR is ahead of trilinear interpolation on each flow", "psnr", _pairs(_TRAINED)),
         Claim(

@@ -91,7 +91,13 @@ STUDY = Study(
     'Neural Fields. Its "Hash" is fhash. Its Tables 7 to 9 are settings: those of the paper scale.',
     [
         Suite("Volumes", (*WELL, "asteroid"), "trilinear"),
-        Suite("Schwefel", SCHWEFEL, "trilinear"),
+        Suite(
+            "Schwefel",
+            SCHWEFEL,
+            "trilinear",
+            "This is the final PSNR, which the tasks' own boards do not rank by. A ratio of 2 is "
+            "easy: a compressor is exact, and stops at the 144.49 dB of float32's rounding.",
+        ),
     ],
     [
         Claim(
@@ -118,7 +124,7 @@ STUDY = Study(
             _transfer(WELL, ["siren", "kplanes"]),
         ),
         Claim(
-            "Early in a fit, it gains over 10 dB in some cases",
+            "Early in the fit of a simulation, it gains over 10 dB in some cases",
             "psnr_early",
             _transfer([*WELL, "asteroid"]),
             share="any",

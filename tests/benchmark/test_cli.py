@@ -14,6 +14,7 @@ import xarray as xr
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from benchmark.cli import main
+from benchmark.records import read_record
 from benchmark.registry import entries
 
 KEYS = """task scale data case method variant init seed device backend status psnr psnr_early ssim
@@ -87,15 +88,18 @@ def test_editing_code_or_data_reruns_and_replaces_the_record(tmp_path):
 
     def psnr():
         done = fieldbench("run --task ensemble --data a.nc --method mine:Mine --format json")
+        (record,) = map(read_record, tmp_path.rglob("runs/**/*.json"))
+        revisions.append(record.revision)
         return json.loads(done.stdout)[0]["psnr"]
 
+    revisions = []
     found = [psnr()]
     (tmp_path / "helper.py").write_text("DEGREE = 1")
     found.append(psnr())
     write_run("a.nc", seed=1)
     found.append(psnr())
     assert len(set(found)) == 3
-    assert len(list(tmp_path.rglob("runs/**/*.json"))) == 1
+    assert revisions[0] != revisions[1] == revisions[2]
 
 
 @pytest.mark.parametrize(

@@ -25,9 +25,10 @@ def runs(entry):
 @pytest.mark.parametrize(
     ("claim", "verdict", "evidence"),
     [
-        (("psnr", [(AHEAD, BEHIND)]), "held", "true in 1 of 1, clearly in 1; +3.33 dB"),
-        (("psnr", [(AHEAD, BEHIND)], "every", 3), "held", "true in 1 of 1, clearly in 0"),
-        (("psnr", [(AHEAD, BEHIND)], "every", 4), "failed", "true in 0 of 1"),
+        (("psnr", [(AHEAD, BEHIND)]), "held", "true in 1 of 1; 1 clearly true; +3.33 dB"),
+        (("psnr", [(AHEAD, BEHIND)], "every", 3), "held, within noise", "true in 1 of 1; +3"),
+        (("psnr", [(AHEAD, BEHIND)], "every", 4), "failed, within noise", "true in 0 of 1; +3"),
+        (("psnr", [(AHEAD, BEHIND)], "every", 5), "failed", "true in 0 of 1; 1 clearly false"),
         (("psnr", [(AHEAD, BEHIND), (BEHIND, AHEAD)], "most"), "failed", "-3.33 to +3.33 dB"),
         (("psnr", [(AHEAD, BEHIND), (BEHIND, AHEAD)], "any"), "held", "true in 1 of 2"),
         (("psnr", [(AHEAD, BEHIND), (AHEAD, ABSENT)]), "held so far", "1 more not run"),
@@ -35,7 +36,7 @@ def runs(entry):
         (("psnr", [(BEHIND, AHEAD), (AHEAD, ABSENT)], "any"), "failed so far", "0 of 1"),
         (("steps_to_psnr", [(AHEAD, BEHIND)], "any", 10), "not run", ""),
         (("psnr", [(AHEAD, ABSENT)]), "not run", ""),
-        (("steps_to_psnr", [(AHEAD, BEHIND)], "any", 5), "held", f"{320 ** (1 / 3):.2f}x, or"),
+        (("steps_to_psnr", [(AHEAD, BEHIND)], "any", 2), "held", f"{320 ** (1 / 3):.2f}x, or"),
         (("steps_to_psnr", [(BEHIND, AHEAD)]), "failed", "true in 0 of 1"),
     ],
 )
@@ -53,6 +54,13 @@ def test_a_table_names_the_scale_and_data_of_each_figure(runs):
         ["40", "31.00 ± 2.48", "small, built-in data"],
         ["7", None, "not run"],
     ]
+    assert section.notes == ["Our rows compare only at one scale, and on the same data."]
+
+
+def test_a_table_counts_the_jobs_that_missed_a_threshold(runs):
+    table = Table("Table 1", ["steps_to_psnr"], {BEHIND: [40]})
+    *_, section = paper_sections([Study("", "", [], [], [table])], runs)
+    assert section.rows[0]["steps_to_psnr (ours)"].text == "not reached in 1 of 3"
 
 
 def test_the_studies_name_real_tasks_and_methods():

@@ -14,6 +14,7 @@ from benchmark.reports.current import current_records
 from benchmark.reports.leaderboard import Leaderboard
 from benchmark.reports.ranking import ranking_section
 from benchmark.reports.tables import render
+from benchmark.reports.verdicts import comparisons
 
 ROOT = Path(__file__).parents[3]
 AWKWARD = ["a|b", "<script>x</script>", "=1+1", "*a* _b_ `c` [d](e) \\ &amp; $f$", "007", "a_b"]
@@ -77,13 +78,35 @@ def test_quality_ranks_across_machines_and_seconds_only_on_one(entry):
     assert ranked("seconds_to_psnr") == [["c", "b"], ["a"]]
 
 
-def test_an_entry_alone_on_its_machine_has_no_rank_by_seconds(entry):
-    records = []
-    for name, hardware in ("a", "one"), ("b", "one"), ("c", "another"):
-        row = {"seconds_to_psnr": float(ord(name))}
-        records += entry(name, [1] * 3, row, rank_by="seconds_to_psnr", hardware=hardware)
-    rows = ranking_section(*boards(records)).rows
-    assert [row["rank"] and row["rank"].value for row in rows] == [1, 2, None]
+def test_a_method_alone_on_its_machine_wins_nothing_by_seconds(entry):
+    def timed(name, hardware, **row):
+        row["seconds_to_psnr"] = float(ord(name))
+        return entry(name, [1] * 3, row, rank_by="seconds_to_psnr", hardware=hardware)
+
+    records = timed("a", "one") + timed("b", "one")
+    for row in {}, {"init": "t0"}, {"init": "t0-4"}, {"variant": "lr=1"}:
+        records += timed("c", "another", **row)
+    board = Leaderboard(records)
+    rows = ranking_section(*board.boards).rows
+    assert [row["rank"] and row["rank"].value for row in rows] == [1, 2, *[None] * 4]
+    assert [(r["winner"], r["by"]) for r in board.opening.rows] == [("a", "seconds to PSNR (1)")]
+    assert "1: one, " in board.opening.notes[0]
+    (line,) = comparisons(board.boards, {records[6].identity: 1})
+    assert line.endswith("run other methods on its machine")
+
+
+def test_records_from_before_and_after_an_edit_make_no_figure(entry):
+    records = entry("a", [1, 2, 3], revision="before")
+    records[0].revision = "after"
+    ((standing,),) = (board.standings for board in boards(records))
+    assert standing.mean("psnr") is None
+    assert standing.unranked("psnr").startswith("edited between its jobs")
+
+
+def test_a_board_names_the_methods_that_ran_only_at_another_scale(entry):
+    records = entry("a", [1] * 3) + entry("b", [1] * 3) + entry("a", [1] * 3, {"scale": "paper"})
+    notes = [ranking_section(board).notes[1:] for board in boards(records)]
+    assert notes == [[], ["Run at another scale, but not at this one: b."]]
 
 
 def test_a_sweep_that_two_machines_shared_is_one_entry_with_no_seconds(entry):
@@ -91,6 +114,8 @@ def test_a_sweep_that_two_machines_shared_is_one_entry_with_no_seconds(entry):
     records[1].hardware = "another"
     ((standing,),) = (board.standings for board in boards(records))
     assert (standing.mean("psnr"), standing.mean("fit_seconds")) == (2, None)
+    (board,) = boards(records + entry("a", [9], hardware="a third, which reran one case"))
+    assert order(board) == [("a", None), ("a", "1 of 3 cases")]
 
 
 def test_only_current_versions_are_on_the_board(entry, tmp_path):

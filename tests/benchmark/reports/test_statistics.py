@@ -121,6 +121,16 @@ def test_a_leader_with_one_seed_is_marked_as_untested(entry):
     for seed in range(3):
         records += entry("thrice", [30 + seed / 10] * 3, {"seed": seed}, repeats="seeds")
     assert column(ranking_section(*boards(records)), "rank") == ["1 ?", "2"]
+    (overall,) = overall_sections([Suite("One", ["Waves"], "thrice")], boards(records))
+    assert column(overall, "rank") == ["1 ?", "2"]
+
+
+def test_the_interval_of_a_cost_does_not_go_below_zero(entry):
+    records = entry("a", [1, 2, 9], {"fit_seconds": [1.0, 2.0, 9.0]})
+    section, interval = ranking_section(*boards(records)), stats.ttest_1samp([1, 2, 9], 0)
+    assert column(section, "fit_seconds") == [
+        f"4.00 (0 to {interval.confidence_interval()[1]:.2f})"
+    ]
 
 
 def test_a_method_with_no_loop_that_misses_a_threshold_is_marked(entry):
