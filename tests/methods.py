@@ -30,10 +30,11 @@ class Mean:
     """Plain NumPy, with no loop and no `query`."""
 
     def fit(self, observed, prior, run):
-        return Constant(observed.values.numpy().reshape(-1, len(observed.fields)).mean(0))
+        values = observed.values.numpy(force=True)
+        return Constant(values.reshape(-1, len(observed.fields)).mean(0))
 
     def load(self, state, run):
-        return Constant(state["values"].numpy())
+        return Constant(state["values"].numpy(force=True))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import torch
 
 import benchmark
 from benchmark import Factors, metrics
+from benchmark.backend import using_backend
 from benchmark.registry import resolve
 from benchmark.runner import jobs, loop
 from fieldbench_baselines.video.patches import draw
@@ -57,15 +58,22 @@ def test_a_replayed_step_is_the_step_itself(name, prepare, monkeypatch):
     def fit():
         run, signal = run_for(prepare(waves()), 1, steps=6, batch=700, lr=1e-4, device="cuda")
         field = resolve("method", name).instance
-        before = torch.nn.utils.parameters_to_vector((network := field.network(run)).parameters())
-        field.train(network, signal, run)
-        after = torch.nn.utils.parameters_to_vector(network.parameters())
-        return (after - before).detach(), run.generator.get_state()
+        before = weights(network := field.network(run))
+        with using_backend("auto"):
+            field.train(network, signal, run)
+        return weights(network) - before, run.generator.get_state()
 
+    @torch.no_grad()  # a live autograd graph would tie the weights to a stream that is not recorded
+    def weights(network):
+        return torch.nn.utils.parameters_to_vector(network.parameters())
+
+    replays, replay = [], torch.cuda.CUDAGraph.replay
+    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: replays.append(replay(graph)))
     monkeypatch.setattr("benchmark.nn.field._PART", 300)
     replayed, state = fit()
     monkeypatch.setattr("benchmark.nn.NeuralField.replayable", lambda self, network: False)
     called, same_state = fit()
+    assert len(replays) == 5
     assert torch.equal(state, same_state)
     assert (replayed - called).norm() < 0.02 * called.norm()
 
