@@ -48,6 +48,9 @@ def payback(pretrained: Standing, random: Standing) -> Figure | None:
     ours, theirs = (standing.samples("seconds_to_psnr") for standing in (pretrained, best))
     if cost is None or not (ours and theirs):
         return None
+    with_prior, without = (standing.mean("steps_to_psnr") for standing in (pretrained, random))
+    if pretrained.first.division == "closed" and with_prior and without and with_prior >= without:
+        return Figure("never", math.inf)  # a step costs the same, so any seconds saved are noise
     saved = difference(theirs, ours)
     fits, least, most = (
         math.ceil(cost / seconds) if (seconds := saved.mean + shift) > 0 else "never"

@@ -92,6 +92,13 @@ def test_transfer_gains_and_pays_back(entry):
     assert column(section, "fits to pay back")[0].startswith("never")
 
 
+def test_a_field_that_saves_no_steps_never_pays_back_whatever_the_clock_says(entry):
+    records = entry("a", [1] * 3, {"steps_to_psnr": 90, "seconds_to_psnr": 9.0}, division="closed")
+    row = {"steps_to_psnr": 90, "seconds_to_psnr": 6.0, "pretrain_seconds": 30.0, "init": "p"}
+    records += entry("a", [1] * 3, row, related=["x"], division="closed")
+    assert column(transfer_section(*boards(records)), "fits to pay back") == ["never"]
+
+
 def test_the_overall_standing_takes_only_entries_that_have_every_task(entry):
     gains = {"one": {"base": 0, "a": 1, "part": 9}, "two": {"base": 0, "a": 4}, "new": {"b": 1}}
     records = [
