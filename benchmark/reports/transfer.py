@@ -1,6 +1,7 @@
 """What pretraining gains over random weights, and when it pays for itself."""
 
 import math
+from statistics import fmean
 
 from .boards import Board
 from .cells import Figure
@@ -44,22 +45,32 @@ def transfer_section(board: Board) -> Section:
 
 def payback(pretrained: Standing, random: Standing) -> Figure | None:
     """After how many fits. The interval is that of the seconds saved."""
-    cost, best = pretrained.mean("pretrain_seconds"), random.at_best("seconds_to_psnr")
-    ours, theirs = (standing.samples("seconds_to_psnr") for standing in (pretrained, best))
+    cost = pretrained.mean("pretrain_seconds")
+    key, unit = _clock(pretrained, random)
+    best = random.at_best(key)
+    ours, theirs = pretrained.samples(key), best.samples(key)
     if cost is None or not (ours and theirs):
         return None
-    with_prior, without = (standing.mean("steps_to_psnr") for standing in (pretrained, random))
-    if pretrained.first.division == "closed" and with_prior and without and with_prior >= without:
-        return Figure("never", math.inf)  # a step costs the same, so any seconds saved are noise
     saved = difference(theirs, ours)
     fits, least, most = (
-        math.ceil(cost / seconds) if (seconds := saved.mean + shift) > 0 else "never"
+        math.ceil(cost / seconds) if (seconds := unit * (saved.mean + shift)) > 0 else "never"
         for shift in (0, saved.margin or 0, -(saved.margin or 0))
     )
     text = f"{fits}" + f" ({least} to {most})" * (least != most)
     if best is not random:
         return Figure(f"at most {fits}", fits) if isinstance(fits, int) else None
     return Figure(text, fits if isinstance(fits, int) else math.inf)
+
+
+def _clock(*inits: Standing) -> tuple[str, float]:
+    """The figure that times a fit, and its unit in seconds.
+
+    A closed field's step costs the same from any init, so its steps hold none of the clock's noise.
+    """
+    if inits[0].first.division != "closed":
+        return "seconds_to_psnr", 1.0
+    rows = [record.row for standing in inits for record in standing.ranked]
+    return "steps_to_psnr", fmean((row.fit_seconds or 0) / (row.steps or 1) for row in rows)
 
 
 def _row(pretrained: Standing, random: Standing, board: Board) -> Cells:

@@ -92,11 +92,14 @@ def test_transfer_gains_and_pays_back(entry):
     assert column(section, "fits to pay back")[0].startswith("never")
 
 
-def test_a_field_that_saves_no_steps_never_pays_back_whatever_the_clock_says(entry):
-    records = entry("a", [1] * 3, {"steps_to_psnr": 90, "seconds_to_psnr": 9.0}, division="closed")
-    row = {"steps_to_psnr": 90, "seconds_to_psnr": 6.0, "pretrain_seconds": 30.0, "init": "p"}
+@pytest.mark.parametrize(("steps", "fits"), [(90, "never"), (89, "300"), (30, "5")])
+def test_a_closed_field_pays_back_by_its_steps_whatever_the_clock_says(entry, steps, fits):
+    random = {"steps": 100, "fit_seconds": 15.0, "steps_to_psnr": 90, "seconds_to_psnr": 13.5}
+    row = random | {"fit_seconds": 10.0, "steps_to_psnr": steps, "seconds_to_psnr": steps / 10}
+    row |= {"pretrain_seconds": 37.4, "init": "p"}  # a step takes 0.125 s on average
+    records = entry("a", [1] * 3, random, division="closed")
     records += entry("a", [1] * 3, row, related=["x"], division="closed")
-    assert column(transfer_section(*boards(records)), "fits to pay back") == ["never"]
+    assert column(transfer_section(*boards(records)), "fits to pay back") == [fits]
 
 
 def test_the_overall_standing_takes_only_entries_that_have_every_task(entry):
