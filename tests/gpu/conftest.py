@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from benchmark.nn import trust, twins
+from benchmark.nn import adam, stack, tables, trust, twins
 
 
 @pytest.fixture
@@ -12,5 +12,7 @@ def device(monkeypatch):
     monkeypatch.setattr(trust, "_FAULTS", {})
     if torch.cuda.is_available():
         return torch.device("cuda")
+    for module in adam, stack, tables:
+        monkeypatch.setattr(module, "ROWS", 20)  # whole trials would take most of the time
     monkeypatch.setitem(twins.FAMILIES, "cpu", "triton")
     return torch.device("cpu")

@@ -11,6 +11,9 @@ from benchmark.backend import using_backend
 from benchmark.nn import MLP, Network, Sines, Tables
 from benchmark.nn.adam import Adam
 
+# The interpreter takes a second or more for a block. These leave the last of several part full.
+LOOKUPS, SAMPLES = (300, 333) if torch.cuda.is_available() else (40, 140)
+
 PLANES = [[n if axis in (i, j) else 1 for axis, n in enumerate((3, 9, 7, 5))]
           for i in range(4) for j in range(i)]  # fmt: skip
 TABLES = {  # shapes, features, tables in a group, most rows
@@ -48,7 +51,7 @@ def tables_of(name, device):
     torch.manual_seed(0)
     tables = Tables(*TABLES[name]).to(device)
     tables.values.data.uniform_(-1, 1)
-    points = torch.rand(300, len(TABLES[name][0][0]))
+    points = torch.rand(LOOKUPS, len(TABLES[name][0][0]))
     return tables, torch.cat([points, 0 * points[:1], points[:1] ** 0, 3 * points[:1] - 1]).to(
         device
     )
@@ -60,8 +63,9 @@ def network_of(name, device, masked=False):
     network = Network(encoder(), [MLP(*widths) for widths in decoders]).to(device)
     if isinstance(network.encoder, Tables):
         network.encoder.values.data.uniform_(-1, 1)
-    values = torch.randn(333, sum(widths[-1] for widths in decoders), device=device)
-    return network, Batch(torch.rand(333, 2, device=device), values, values < 1 if masked else None)
+    values = torch.randn(SAMPLES, sum(widths[-1] for widths in decoders), device=device)
+    points = torch.rand(SAMPLES, 2, device=device)
+    return network, Batch(points, values, values < 1 if masked else None)
 
 
 @pytest.mark.parametrize("name", TABLES)
