@@ -2,6 +2,7 @@ import csv
 import io
 import json
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -188,4 +189,5 @@ def test_every_committed_record_opens_and_is_current():
     records = [read_record(path) for path in record_files([ROOT / "results"])]
     assert current_records([ROOT / "results"]) == records
     paper = {(r.row.task, r.row.method) for r in records if r.row.scale == "paper"}
-    assert paper >= {("schwefel-warp", name) for name in ("siren", "hash", "fhash", "kplanes")}
+    tasks = (f"schwefel-{name}" for name in ("gaussian", "rotation", "warp", "wave"))
+    assert paper >= {("schwefel-warp", "siren"), *product(tasks, ("hash", "fhash", "kplanes"))}
