@@ -11,8 +11,8 @@ from benchmark.backend import using_backend
 from benchmark.nn import MLP, Network, Sines, Tables
 from benchmark.nn.adam import Adam
 
-# The interpreter takes a second or more for a block. These leave the last of several part full.
-LOOKUPS, SAMPLES = (300, 333) if torch.cuda.is_available() else (40, 140)
+# At least two blocks, the last one ragged. The interpreter is slow, so it gets fewer.
+SAMPLES = 333 if torch.cuda.is_available() else 140
 
 PLANES = [[n if axis in (i, j) else 1 for axis, n in enumerate((3, 9, 7, 5))]
           for i in range(4) for j in range(i)]  # fmt: skip
@@ -51,7 +51,7 @@ def tables_of(name, device):
     torch.manual_seed(0)
     tables = Tables(*TABLES[name]).to(device)
     tables.values.data.uniform_(-1, 1)
-    points = torch.rand(LOOKUPS, len(TABLES[name][0][0]))
+    points = torch.rand(SAMPLES, len(TABLES[name][0][0]))
     return tables, torch.cat([points, 0 * points[:1], points[:1] ** 0, 3 * points[:1] - 1]).to(
         device
     )
